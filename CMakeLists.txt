@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(tenon VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TENON_CHECKED "Build for tests: ASan, UBSan, fault points and the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(simdjson REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+    glib-2.0 gmp hiredis libcurl liblz4 libpq libsodium libxxhash lua5.4 openssl sqlite3 yaml-0.1)
+
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers -g)
+add_compile_definitions(_GNU_SOURCE TENON_VERSION="${PROJECT_VERSION}")
+if(TENON_CHECKED)
+    add_compile_options(-O1 -fno-omit-frame-pointer -fsanitize=address,undefined
+                        -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+    add_compile_definitions(TENON_FAULTS)
+else()
+    add_compile_options(-O2 -fstack-protector-strong -D_FORTIFY_SOURCE=2)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(tenon_core STATIC ${sources})
+target_include_directories(tenon_core PUBLIC src)
+target_link_libraries(tenon_core PUBLIC PkgConfig::LIBRARIES simdjson::simdjson Threads::Threads csv m)
+
+add_executable(tenon src/cli/main.c)
+target_link_libraries(tenon PRIVATE tenon_core)
+install(TARGETS tenon)
+
+if(TENON_CHECKED)
+    enable_testing()
+    pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+    file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.c)
+    foreach(file ${unit_tests})
+        get_filename_component(name ${file} NAME_WE)
+        add_executable(${name} ${file})
+        target_link_libraries(${name} PRIVATE tenon_core PkgConfig::CMOCKA)
+        add_test(NAME ${name} COMMAND ${name})
+    endforeach()
+endif()
