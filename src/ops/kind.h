@@ -1,0 +1,45 @@
+/* What the general operations (check, run, status) need from each kind of definition. */
+#pragma once
+
+#include "defs/definition.h"
+#include "ops/ops.h"
+#include "ops/report.h"
+
+typedef struct {
+    bool follow;           /* go on until ops->stop fires */
+    const char *from, *to; /* a past span to read again; flows only */
+} RunOptions;
+
+/* Running work. Its tasks run in a pool, and its hooks are called from the thread that waits. */
+typedef struct Work Work;
+struct Work {
+    /* True once it has caught up, failed, or wound down after ops->stop. Call ops_notify() when
+     * that changes, so that the waiter need not wait for its next look. */
+    bool (*done)(Work *work);
+    /* Appends one short line, for a terminal. */
+    void (*progress)(Work *work, GString *line);
+    /* Removes its tasks, reports the result and frees it. */
+    bool (*finish)(Work *work, Report *report, GError **error);
+};
+
+/* Any hook may be NULL. Rows carry "kind" and "name". */
+typedef struct {
+    DefinitionType type;
+    /* For `check --connect`: tries each server, changes nothing, and logs warnings. */
+    bool (*connect)(Ops *ops, const Definition *definition, GError **error);
+    bool (*preview)(Ops *ops, const Definition *definition, Report *report, GError **error);
+    /* The definition outlives the work. */
+    Work *(*start)(Ops *ops, const Definition *definition, const RunOptions *options,
+                   GError **error);
+    bool (*status)(Ops *ops, const Definition *definition, Report *report, GError **error);
+} Kind;
+
+/* Both end in NULL. */
+extern const Kind *const kinds[];
+const DefinitionType *const *definition_types(void);
+
+static inline const Kind *
+kind_of(const Definition *definition)
+{
+    return (const Kind *)definition->type;
+}

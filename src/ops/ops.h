@@ -1,0 +1,40 @@
+/* What every operation works with: the store, the pools and the signal to stop. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/pool.h"
+#include "defs/definition.h"
+#include "ops/report.h"
+
+typedef struct Store Store;
+typedef struct Work Work;
+
+typedef struct Ops {
+    Store *store;       /* touches no file until it is used */
+    const char *tenant; /* the one that the caller named, or NULL */
+    bool all_tenants;
+    Pool *flow_pool, *sync_pool;
+    Cancel *stop;
+    int wake_fd;
+    /* Shows a line of progress, or removes it when given NULL. May be NULL. */
+    void (*progress)(const char *line);
+} Ops;
+
+Ops *ops_new(const char *store_location);
+void ops_free(Ops *ops);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ops, ops_free)
+
+/* Wakes ops_await(). Safe from any thread. */
+void ops_notify(Ops *ops);
+
+/* Waits until all are done, then finishes each. Returns the first failure and logs the others. */
+bool ops_await(Ops *ops, Work **works, size_t count, Report *report, GError **error);
+
+/* The definitions that `target` stands for: those in the file of that name or else the applied
+ * one, of `type` if that is not NULL. Applies nothing. Returns an array that frees them, or NULL.
+ */
+GPtrArray *ops_find(Ops *ops, const char *target, const DefinitionType *type, GError **error);
+
+/* For evaluating a definition's templates: reads `${NAME}` and `{{ secret.name }}` and teaches
+ * their values to the redactor. Safe between threads; lives in the definition's arena. */
+const ExprHost *ops_host(Ops *ops, const Definition *definition, Redactor **redactor);
