@@ -1,0 +1,69 @@
+# The chores. CMakeLists.txt describes the build, and docs/development.md these targets.
+
+PYTHON := PYTHONPATH=tests /usr/bin/python3
+JOBS := $(shell nproc)
+
+# `make lint ONLY=src/sync` and `make format ONLY=…` look at those paths alone.
+ONLY := $(wildcard src tests demo bench scripts)
+files = $(shell find $(ONLY) -name node_modules -prune -o -type f -name '$(1)' -print)
+C_SOURCES = $(call files,*.c) $(call files,*.cpp)
+C_FILES = $(C_SOURCES) $(call files,*.h)
+
+.PHONY: all checked test lint format demo bench soak clean packages-for-checks
+.NOTPARALLEL:
+
+all: build/CMakeCache.txt
+	cmake --build build -j $(JOBS)
+
+checked: build/checked/CMakeCache.txt
+	cmake --build build/checked -j $(JOBS)
+
+test: lint checked
+	G_SLICE=always-malloc G_DEBUG=fatal-warnings \
+	    ctest --test-dir build/checked -j $(JOBS) --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest -n 2 $(ARGS)
+
+lint: packages-for-checks node_modules build/checked/CMakeCache.txt
+	@cmake build/checked >/dev/null
+	@echo clang-format; echo $(C_FILES) | xargs -r clang-format --dry-run --Werror
+	@echo ruff; node scripts/ruff.mjs check $(call files,*.py)
+	$(PYTHON) -m mypy
+	node_modules/.bin/eslint --max-warnings 0 .
+	$(PYTHON) scripts/check_includes.py src
+	@echo clang-tidy; echo $(C_SOURCES) | xargs -r -n 4 -P $(JOBS) \
+	    clang-tidy --quiet -p build/checked --extra-arg=-fno-caret-diagnostics
+
+format: packages-for-checks node_modules
+	@echo $(C_FILES) | xargs -r clang-format -i
+	@node scripts/ruff.mjs format $(call files,*.py)
+
+demo:
+	@scripts/install-packages build servers
+	@$(MAKE) --no-print-directory all
+	@$(PYTHON) -m demo build/tenon
+
+bench:
+	@scripts/install-packages build servers node bench
+	@$(MAKE) --no-print-directory all bench/node_modules
+	@$(PYTHON) -m bench $(ARGS)
+
+soak:
+	@scripts/install-packages build servers test
+	@$(MAKE) --no-print-directory checked
+	$(PYTHON) -m pytest -n 2 -rP --soak tests/flow/test_chaos.py tests/sync/test_chaos.py $(ARGS)
+
+clean:
+	rm -rf build node_modules bench/node_modules
+
+packages-for-checks:
+	@scripts/install-packages build servers test lint node
+
+build/CMakeCache.txt:
+	cmake -B build -G Ninja || { rm -f $@; exit 1; }
+
+build/checked/CMakeCache.txt:
+	cmake -B build/checked -G Ninja -DTENON_CHECKED=ON || { rm -f $@; exit 1; }
+
+node_modules bench/node_modules: %node_modules: %package-lock.json
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@

@@ -1,0 +1,1 @@
+"""Servers and processes for the tests, the demo and the benchmarks."""
