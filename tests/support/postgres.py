@@ -58,6 +58,16 @@ class Database:
     def as_superuser(self) -> "Database":
         return replace(self, user="postgres")
 
+    def refuse_connections(self) -> None:
+        """Takes this database down, and leaves the rest of its cluster up."""
+        admin = self.cluster.admin
+        admin.execute(f'ALTER DATABASE "{self.name}" ALLOW_CONNECTIONS false')
+        terminate = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
+        admin.execute(terminate, [self.name])
+
+    def accept_connections(self) -> None:
+        self.cluster.admin.execute(f'ALTER DATABASE "{self.name}" ALLOW_CONNECTIONS true')
+
     def drop(self) -> None:
         self.cluster.admin.execute(f'DROP DATABASE IF EXISTS "{self.name}" WITH (FORCE)')
 

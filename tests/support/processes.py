@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -36,8 +37,16 @@ def spawn(
 
 def interrupt_on_termination() -> None:
     """Makes SIGTERM and SIGHUP unwind the stack, as Ctrl-C does."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
+
+
+def run_interruptibly(main: Callable[[], None]) -> None:
+    interrupt_on_termination()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @contextmanager

@@ -101,6 +101,7 @@ class Tenon:
         # Nothing is inherited that could point tenon at a proxy, database or store of the user's.
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
         self.env |= {"TZ": "UTC", **SANITIZER_SETTINGS}
+        self.wrapper: list[str] = []  # a command that runs tenon, such as a profiler
         self.processes: list[Process] = []
         self._serial = itertools.count(1)
         self._output = folder / ".output"
@@ -127,7 +128,7 @@ class Tenon:
     ) -> Process:
         """With `fault`, "name" or "name:n", a checked build kills itself at that fault point."""
         environment = {**self.env, **(env or {}), **({"TENON_FAULT": fault} if fault else {})}
-        command = [str(self.binary), *map(str, arguments)]
+        command = [*self.wrapper, str(self.binary), *map(str, arguments)]
         output = self._output / str(next(self._serial))
         process = Process(command, output, stdin, cwd=self.folder, env=environment)
         self.processes.append(process)

@@ -1,0 +1,1 @@
+"""Both engines at work, on servers that the demo starts and stops itself."""
