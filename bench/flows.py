@@ -1,0 +1,78 @@
+"""The flow workloads. The mock API holds the clock, from the first GET to the last POST."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable
+from operator import itemgetter
+from pathlib import Path
+
+import yaml
+
+from bench import trades
+from bench.measure import PATIENCE, Bench, Sample, Side, Workload, WrongResult, peak_mib
+from bench.mock_api import MockApi
+from bench.node_red import NodeRed
+from bench.trades import Json
+from support.processes import scratch_folder
+from support.tenon import Tenon
+from support.waiting import wait_until
+
+TRADES = 100_000
+MATERIALS = 1_000_000
+
+Expectation = Callable[[Json], Iterable[Json]]
+
+
+class Shop(MockApi):
+    def __init__(self, bench: Bench, size: int = TRADES) -> None:
+        self.size = bench.scaled(size)
+        self.trade = functools.partial(trades.trade, materials=bench.scaled(MATERIALS))
+        super().__init__(self.size, self.trade)
+
+    def checked_rate(self, documents_of: Expectation, in_order: bool = True) -> float:
+        """Source lines a second, once every document has proved right and none is doubled."""
+        expected = (d for serial in range(self.size) for d in documents_of(self.trade(serial)))
+        posted = self.documents()
+        if not in_order:
+            posted = iter(sorted(posted, key=itemgetter("FBillNo")))
+        for wanted, got in itertools.zip_longest(expected, posted):
+            if got != wanted:
+                raise WrongResult(f"the ERP should have got {wanted}, not {got}")
+        return 2 * self.size / (self.last_post - self.first_get)
+
+
+def orders() -> Json:
+    definition: Json = yaml.safe_load(Path(__file__).with_name("orders.yaml").read_text())
+    return definition
+
+
+def run_flow(
+    bench: Bench, tenon: Tenon, definition: Json, documents_of: Expectation, size: int = TRADES
+) -> Sample:
+    with Shop(bench, size) as shop:
+        tenon.env["API_URL"] = shop.url
+        tenon.write("orders.yaml", definition)
+        peak = bench.run_measured(tenon, "run", "orders.yaml")
+        return Sample(shop.checked_rate(documents_of), peak)
+
+
+def plain(bench: Bench, size: int = TRADES) -> Sample:
+    with bench.tenon() as tenon:
+        return run_flow(bench, tenon, orders(), trades.documents, size)
+
+
+def node_red(bench: Bench) -> Sample:
+    with Shop(bench) as shop, scratch_folder() as folder, NodeRed(folder, shop.url) as peer:
+        # The first pass warms its compiler, as a server that stays up would have it.
+        for _ in range(2):
+            shop.reset()
+            peer.trigger()
+            wait_until(lambda: sum(shop.counts) >= 2 * shop.size, "Node-RED to finish", PATIENCE)
+        assert peer.process
+        return Sample(shop.checked_rate(trades.documents, False), peak_mib(peer.process.pid))
+
+
+WORKLOADS = [
+    Workload("flow", "records/s", plain, Side("Node-RED", node_red), least_ratio=1, most_mib=64),
+    Workload("flow-2m", "records/s", lambda bench: plain(bench, 10 * TRADES), most_mib=64, runs=1),
+]
