@@ -10,6 +10,9 @@ typedef struct {
     const char *from, *to; /* a past span to read again; flows only */
 } RunOptions;
 
+/* What becomes of what is known about the old endpoint, when a definition names another. */
+typedef enum { STATE_ASK, STATE_KEEP, STATE_RESET } StatePolicy;
+
 /* Running work. Its tasks run in a pool, and its hooks are called from the thread that waits. */
 typedef struct Work Work;
 struct Work {
@@ -27,6 +30,9 @@ typedef struct {
     DefinitionType type;
     /* For `check --connect`: tries each server, changes nothing, and logs warnings. */
     bool (*connect)(Ops *ops, const Definition *definition, GError **error);
+    /* Before `next` is applied in place of `current`: may refuse. A dry run changes nothing. */
+    bool (*replace)(Ops *ops, const Definition *current, const Definition *next, StatePolicy state,
+                    bool dry_run, GError **error);
     bool (*preview)(Ops *ops, const Definition *definition, Report *report, GError **error);
     /* The definition outlives the work. */
     Work *(*start)(Ops *ops, const Definition *definition, const RunOptions *options,

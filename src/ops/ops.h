@@ -5,8 +5,8 @@
 #include "base/pool.h"
 #include "defs/definition.h"
 #include "ops/report.h"
+#include "store/store.h"
 
-typedef struct Store Store;
 typedef struct Work Work;
 
 typedef struct Ops {
@@ -16,6 +16,7 @@ typedef struct Ops {
     Pool *flow_pool, *sync_pool;
     Cancel *stop;
     int wake_fd;
+    GPtrArray *unapplied; /* definitions under check or preview, which hide the applied ones */
     /* Shows a line of progress, or removes it when given NULL. May be NULL. */
     void (*progress)(const char *line);
 } Ops;
@@ -24,17 +25,24 @@ Ops *ops_new(const char *store_location);
 void ops_free(Ops *ops);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ops, ops_free)
 
+/* The tenant that the caller means. */
+static inline const char *
+ops_tenant(const Ops *ops)
+{
+    return ops->tenant ? ops->tenant : DEFAULT_TENANT;
+}
+
 /* Wakes ops_await(). Safe from any thread. */
 void ops_notify(Ops *ops);
 
 /* Waits until all are done, then finishes each. Returns the first failure and logs the others. */
 bool ops_await(Ops *ops, Work **works, size_t count, Report *report, GError **error);
 
-/* The definitions that `target` stands for: those in the file of that name or else the applied
- * one, of `type` if that is not NULL. Applies nothing. Returns an array that frees them, or NULL.
- */
-GPtrArray *ops_find(Ops *ops, const char *target, const DefinitionType *type, GError **error);
-
 /* For evaluating a definition's templates: reads `${NAME}` and `{{ secret.name }}` and teaches
  * their values to the redactor. Safe between threads; lives in the definition's arena. */
 const ExprHost *ops_host(Ops *ops, const Definition *definition, Redactor **redactor);
+
+/* The definitions that `target` stands for: those in the file of that name or else the applied
+ * ones, of `type` if that is not NULL. Applies nothing. Returns an array that frees them, or NULL.
+ */
+GPtrArray *ops_find(Ops *ops, const char *target, const DefinitionType *type, GError **error);

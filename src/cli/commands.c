@@ -1,0 +1,6 @@
+#include "cli/words.h"
+
+const Command *const command_tables[] = {
+    definition_commands,
+    NULL,
+};

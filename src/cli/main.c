@@ -1,0 +1,127 @@
+#include "base/log.h"
+#include "cli/printer.h"
+#include "cli/words.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_CALL, EXIT_ATTENTION };
+
+static Cancel *stop;
+
+static void
+on_stop_signal(int number G_GNUC_UNUSED)
+{
+    cancel_fire(stop);
+}
+
+/* The first signal asks for a clean stop. A second one kills, which loses nothing either. */
+static void
+catch_stop_signals(Cancel *cancel)
+{
+    stop = cancel;
+    struct sigaction action = { .sa_handler = cancel ? on_stop_signal : SIG_DFL,
+                                .sa_flags = SA_RESETHAND | SA_RESTART };
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+}
+
+static void
+prepare_process(void)
+{
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    /* Pages and batches come and go by the thousand; keep their memory between them. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+static void
+show_progress(const char *line)
+{
+    g_autoptr(Arena) arena = arena_new();
+    log_progress(line ? fit_terminal(arena, STDERR_FILENO, line) : NULL);
+}
+
+static Ops *
+ops_for(const Call *call, GError **error)
+{
+    const char *store = call_flag(call, "store");
+    const char *tenant = call_flag(call, "tenant");
+    store = store ? store : g_getenv("TENON_STORE");
+    if (store && strstr(store, "://")) {
+        error_set(error, ERROR_INVALID, "the store must be a folder, not a URL");
+        return NULL;
+    }
+    if (tenant && (!name_is_valid(tenant) || call_flag(call, "all-tenants"))) {
+        error_set(
+            error, ERROR_INVALID,
+            "--tenant takes one name of letters, digits, - and _, and excludes --all-tenants");
+        return NULL;
+    }
+    Ops *ops = ops_new(store && *store ? store : "tenon-data");
+    ops->tenant = tenant;
+    ops->all_tenants = call_flag(call, "all-tenants") != NULL;
+    ops->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    return ops;
+}
+
+static bool
+run_command(const Command *command, Call *call, bool *attention, GError **error)
+{
+    g_autoptr(Ops) ops = call->ops = ops_for(call, error);
+    if (!ops)
+        return false;
+    if (call_flag(call, "debug"))
+        log_set_level(LEVEL_DEBUG);
+
+    Printer printer;
+    call->json = call_flag(call, "json") != NULL;
+    call->report = &printer.report;
+    printer_init(&printer, call->json);
+
+    catch_stop_signals(ops->stop);
+    bool ok = command->run(call, error);
+    catch_stop_signals(NULL);
+    *attention = printer.report.attention;
+    call->report = NULL;
+    return printer_finish(&printer, ok ? error : NULL) && ok;
+}
+
+int
+main(int count G_GNUC_UNUSED, char **words)
+{
+    prepare_process();
+    g_autoptr(GError) error = NULL;
+    const Command *command = NULL;
+    Call call = { 0 };
+    int status = EXIT_DONE;
+    bool attention = false;
+
+    if (!words_parse(words + 1, &command, &call, &error)) {
+        status = EXIT_WRONG_CALL;
+    } else if (call_flag(&call, "version")) {
+        puts("tenon " TENON_VERSION);
+    } else if (!command || call_flag(&call, "help")) {
+        print_help(command, call.arguments[0]);
+        status = call_flag(&call, "help") ? EXIT_DONE : EXIT_WRONG_CALL;
+    } else if (!run_command(command, &call, &attention, &error)) {
+        bool is_wrong = error_is(error, ERROR_INVALID) || error_is(error, ERROR_NOT_FOUND);
+        status = is_wrong ? EXIT_WRONG_CALL : EXIT_FAILED;
+    } else if (attention) {
+        status = EXIT_ATTENTION;
+    }
+    if (error)
+        log_failure(LEVEL_ERROR, error);
+    call_clear(&call);
+    return status;
+}

@@ -1,0 +1,5 @@
+#include "connectors/registry.h"
+
+const Connector *const connectors[] = {
+    NULL,
+};

@@ -1,0 +1,37 @@
+/* The operations that work on any kind of definition. A `target` is a file or an applied name. */
+#pragma once
+
+#include "ops/kind.h"
+
+/* Writes a sample flow and its data into `folder`, overwriting nothing. */
+bool ops_init(const char *folder, Report *report, GError **error);
+
+bool ops_check(Ops *ops, char *const *paths, bool connect, Report *report, GError **error);
+bool ops_preview(Ops *ops, const char *target, Report *report, GError **error);
+
+typedef struct {
+    bool dry_run;
+    StatePolicy state;
+} ApplyOptions;
+
+/* Saves those that differ from the store's, and sets each one's version. `report` may be NULL. */
+bool ops_apply(Ops *ops, GPtrArray *definitions, ApplyOptions options, Report *report,
+               GError **error);
+
+/* Applies the version before the current one again, as a new version. */
+bool ops_rollback(Ops *ops, const char *name, StatePolicy state, Report *report, GError **error);
+
+/* A row for each applied definition, or for `name`, with its text in "source". */
+bool ops_export(Ops *ops, const char *name, Report *report, GError **error);
+
+bool ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolicy state,
+             Report *report, GError **error);
+
+/* `name` may be NULL for all. */
+bool ops_status(Ops *ops, const char *name, Report *report, GError **error);
+
+/* The members that every row about a definition starts with. */
+#define DEFINITION_MEMBERS(definition)                                                             \
+    MEMBER("kind", value_string((definition)->type->key)),                                         \
+        MEMBER("name", value_string((definition)->name)),                                          \
+        MEMBER("tenant", value_string((definition)->tenant))

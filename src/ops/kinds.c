@@ -1,0 +1,13 @@
+#include "ops/kind.h"
+
+/* A file's definitions are started in this order. */
+const Kind *const kinds[] = {
+    NULL,
+};
+
+const DefinitionType *const *
+definition_types(void)
+{
+    /* A Kind starts with its type. */
+    return (const DefinitionType *const *)kinds;
+}
