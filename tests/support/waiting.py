@@ -17,7 +17,7 @@ def wait_until(probe: Callable[[], T], what: str = "the condition", timeout: flo
     return value
 
 
-def wait_for_value(probe: Callable[[], T], expected: T, timeout: float = 30) -> None:
+def wait_for_value(probe: Callable[[], object], expected: object, timeout: float = 30) -> None:
     """Waits until `probe` returns `expected`, and on failure shows what it returned last."""
     deadline = time.monotonic() + timeout
     while (value := probe()) != expected:
