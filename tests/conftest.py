@@ -13,6 +13,8 @@ from support.processes import interrupt_on_termination, scratch_folder
 from support.redis_server import Redis
 from support.tenon import REPOSITORY, Tenon
 
+pytest_plugins = ["support.chaos"]
+
 # Tests crash processes, never the machine, so nothing needs to reach the disk.
 QUICK_POSTGRES = {"fsync": "off", "max_connections": 300}
 SCRATCH = pytest.StashKey[Path]()
@@ -20,7 +22,6 @@ SCRATCH = pytest.StashKey[Path]()
 
 def pytest_addoption(parser):
     parser.addoption("--binary", type=Path, default=REPOSITORY / "build/checked/tenon")
-    parser.addoption("--soak", action="store_true", help="run the chaos tests with many seeds")
 
 
 def pytest_configure(config):

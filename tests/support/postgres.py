@@ -114,6 +114,13 @@ class Postgres(Server):
             database.execute(schema)
         return database
 
+    def back_up(self) -> None:
+        """Copies the whole cluster, which is down meanwhile, in place of any earlier copy."""
+        self._copy_while_down(self.data, self.folder / "backup")
+
+    def restore(self) -> None:
+        self._copy_while_down(self.folder / "backup", self.data)
+
     def adopt(self, path: Path) -> Path:
         """Copies a file, such as a TLS key, to where the server alone can read it."""
         copy = Path(shutil.copy(path, self.folder))
@@ -121,6 +128,12 @@ class Postgres(Server):
         if SYSTEM_USER:
             shutil.chown(copy, SYSTEM_USER)
         return copy
+
+    def _copy_while_down(self, source: Path, target: Path) -> None:
+        self.stop()
+        shutil.rmtree(target, ignore_errors=True)
+        subprocess.run(["cp", "--archive", source, target], check=True)
+        self.start()
 
     def _initialise(self) -> None:
         password_file = self.folder / "password"

@@ -1,0 +1,58 @@
+"""A pytest plugin for the chaos tests: their seeds, and how many faults each must survive."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+from _pytest.terminal import TerminalReporter
+
+from support.tenon import REPOSITORY
+
+USUAL_SEEDS, USUAL_FAULTS = range(1, 4), 20
+SOAK_SEEDS, SOAK_FAULTS = range(101, 121), 50
+
+
+@dataclass(frozen=True)
+class FaultQuota:
+    least: int
+    report: Callable[[Counter[str]], None]
+
+
+def fault_points(*folders: str) -> list[str]:
+    """The names of the fault points in these folders of the source."""
+    sources = [path for folder in folders for path in (REPOSITORY / "src" / folder).rglob("*.c")]
+    text = "".join(path.read_text() for path in sources)
+    return sorted(set(re.findall(r'FAULT_POINT\("([^"]+)"\)', text)))
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--soak", action="store_true", help="more chaos seeds, with more faults each")
+    parser.addoption("--seed", type=int, action="append", help="run this chaos seed")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "chaos_seed" in metafunc.fixturenames:
+        options = metafunc.config.option
+        metafunc.parametrize(
+            "chaos_seed", options.seed or (SOAK_SEEDS if options.soak else USUAL_SEEDS)
+        )
+
+
+@pytest.fixture
+def fault_quota(request: pytest.FixtureRequest) -> FaultQuota:
+    return FaultQuota(
+        SOAK_FAULTS if request.config.option.soak else USUAL_FAULTS,
+        lambda faults: request.node.user_properties.append(("faults", dict(faults))),
+    )
+
+
+def pytest_terminal_summary(terminalreporter: TerminalReporter) -> None:
+    survived: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for report in terminalreporter.stats.get("passed", []):
+        if faults := dict(report.user_properties).get("faults"):
+            survived[report.fspath].update(faults)
+    for path, faults in survived.items():
+        kinds = ", ".join(f"{kind} {count}" for kind, count in sorted(faults.items()))
+        terminalreporter.write_line(f"{path} survived {faults.total()} faults: {kinds}")
