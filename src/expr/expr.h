@@ -61,6 +61,15 @@ bool expr_test(const Expr *expr, const Scope *scope, bool *truth, GError **error
 /* The result as text with a NUL after it. Null gives ""; a list or an object is an error. */
 bool expr_eval_text(const Expr *expr, const Scope *scope, Text *text, GError **error);
 
+/* Appends one interpolated `piece` to `out`, which holds the text so far. `is_data` is false for
+ * what the author controls: constants, ${NAME}, secret.x and vars.x, and whatever ends in
+ * `| urlencode` or `| safe`. */
+typedef void (*Escape)(GString *out, Text piece, bool is_data);
+
+/* expr_eval_text(), with every {{ }} and ${ } of a template passed through `escape`. */
+bool expr_eval_escaped(const Expr *expr, const Scope *scope, Escape escape, Text *text,
+                       GError **error);
+
 /* Whether it reads the top-level `name`, or calls the function of that name. */
 bool expr_mentions(const Expr *expr, const char *name);
 
