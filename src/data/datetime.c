@@ -12,6 +12,20 @@ typedef struct {
     Micros offset;
 } Reading;
 
+GTimeZone *
+datetime_zone(const char *name, GError **error)
+{
+    /* GLib would also open any file, and read UTC+8 as POSIX does: eight hours behind. */
+    bool is_name =
+        g_regex_match_simple("^([A-Za-z_]+(/[A-Za-z0-9_+-]+)*|[+-][0-9:]+)$", name, 0, 0);
+    GTimeZone *zone = is_name ? g_time_zone_new_identifier(name) : NULL;
+    if (!zone) {
+        error_set(error, ERROR_INVALID, "unknown time zone \"%s\"", name);
+        error_set_hint(error, "name one such as Asia/Shanghai or UTC, or an offset such as +08:00");
+    }
+    return zone;
+}
+
 Micros
 datetime_offset(Micros time, GTimeZone *zone)
 {

@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
+/* The zone of a name such as Asia/Shanghai, UTC or +08:00, or NULL with ERROR_INVALID. */
+GTimeZone *datetime_zone(const char *name, GError **error);
+
 /* Reads a time as people and programs write it: 2026-01-31T08:00:00+08:00, 2026/1/31 8:00,
  * 2026年1月31日, 31 Jan 2026, 20260131, or epoch seconds, milliseconds or microseconds. One that
  * names no offset is in `zone`. A day and a month that could be either way round are refused.

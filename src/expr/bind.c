@@ -2,10 +2,8 @@
 #include "expr/builtin.h"
 
 const Builtin *const builtin_tables[] = {
-    general_builtins,
-    number_builtins,
-    test_builtins,
-    NULL,
+    general_builtins, number_builtins, text_builtins,  pattern_builtins, time_builtins,
+    list_builtins,    object_builtins, codec_builtins, test_builtins,    NULL,
 };
 
 static Form

@@ -93,7 +93,7 @@ struct Binding {
 
 /* Each ends in a row with no name. */
 extern const Builtin general_builtins[], number_builtins[], text_builtins[], pattern_builtins[],
-    time_builtins[], list_builtins[], codec_builtins[], test_builtins[];
+    time_builtins[], list_builtins[], object_builtins[], codec_builtins[], test_builtins[];
 
 /* All of those; ends in NULL. */
 extern const Builtin *const builtin_tables[];
@@ -113,6 +113,9 @@ bool call_missing(Call *call, const char *message);
 
 /* Sets the result to a copy of `text`, which must be UTF-8. */
 bool call_return_text(Call *call, Text text);
+
+/* The same for bytes that may not be. */
+bool call_return_decoded(Call *call, Text bytes);
 
 static inline bool
 call_return(Call *call, Value result)

@@ -140,3 +140,11 @@ call_return_text(Call *call, Text text)
     return text_size_check(text.size, call->error)
            && call_return(call, value_text(text_copy(call->arena, text)));
 }
+
+bool
+call_return_decoded(Call *call, Text bytes)
+{
+    return g_utf8_validate_len(bytes.data, bytes.size, NULL)
+               ? call_return_text(call, bytes)
+               : call_fail(call, "the result is not UTF-8 text");
+}
