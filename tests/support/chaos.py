@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
@@ -17,7 +16,10 @@ SOAK_SEEDS, SOAK_FAULTS = range(101, 121), 50
 @dataclass(frozen=True)
 class FaultQuota:
     least: int
-    report: Callable[[Counter[str]], None]
+    properties: list[tuple[str, object]]  # the test's, which reach the summary from any worker
+
+    def report(self, faults: Counter[str]) -> None:
+        self.properties.append(("faults", dict(faults)))
 
 
 def fault_points(*folders: str) -> list[str]:
@@ -44,7 +46,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def fault_quota(request: pytest.FixtureRequest) -> FaultQuota:
     return FaultQuota(
         SOAK_FAULTS if request.config.option.soak else USUAL_FAULTS,
-        lambda faults: request.node.user_properties.append(("faults", dict(faults))),
+        request.node.user_properties,
     )
 
 
