@@ -1,0 +1,168 @@
+#include "data/csv.h"
+
+#include "data/csv_rows.h"
+#include "data/decimal.h"
+
+#include <csv.h>
+#include <inttypes.h>
+
+struct CsvReader {
+    Arena *arena;
+    CsvRows *rows;
+    Value columns;
+    size_t named_width; /* up to the last column that has a name */
+    int64_t header_line;
+};
+
+static Text
+trimmed_name(Arena *arena, Text cell)
+{
+    const char *start = cell.data, *end = start + cell.size;
+    while (start < end && g_unichar_isspace(g_utf8_get_char(start)))
+        start = g_utf8_next_char(start);
+    while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
+        end = g_utf8_prev_char(end);
+    return text_copy(arena, (Text){ start, end - start });
+}
+
+#define HEADER_ADVICE "if the header is on another line, give its number as \"header\""
+
+static bool
+read_header(CsvReader *reader, GError **error)
+{
+    CsvRow row;
+    if (!csv_rows_next(reader->rows, reader->arena, &row, error))
+        return false;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    Builder columns = { reader->arena };
+    for (size_t i = 0; i < row.count; i++) {
+        Text name = trimmed_name(reader->arena, row.cells[i]);
+        builder_add(&columns, value_text(name));
+        if (name.size > 0 && !g_hash_table_add(seen, (char *)name.data)) {
+            error_set(error, ERROR_FAILED, "the header names \"%s\" twice",
+                      text_excerpt(reader->arena, name, 60));
+            error_set_hint(error, "rename one of the columns; " HEADER_ADVICE);
+            return input_blame_line(row.line, error);
+        }
+        reader->named_width = name.size > 0 ? i + 1 : reader->named_width;
+    }
+    reader->columns = builder_list(&columns);
+    reader->header_line = row.line;
+    return true;
+}
+
+CsvReader *
+csv_reader_new(Input *input, CsvLayout *layout, size_t most_bytes, GError **error)
+{
+    if (!csv_find_layout(input, layout, error))
+        return NULL;
+    g_autoptr(CsvReader) reader = g_new0(CsvReader, 1);
+    reader->arena = arena_new();
+    reader->rows = csv_rows_new(input, layout->separator, layout->is_spaced, most_bytes);
+    return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+}
+
+void
+csv_reader_free(CsvReader *reader)
+{
+    if (!reader)
+        return;
+    csv_rows_free(reader->rows);
+    arena_unref(reader->arena);
+    g_free(reader);
+}
+
+Value
+csv_reader_columns(const CsvReader *reader)
+{
+    return reader->columns;
+}
+
+static bool
+refuse_width(const CsvReader *reader, const CsvRow *row, GError **error)
+{
+    error_set(error, ERROR_FAILED,
+              "the row has %zu cell%s, but the header on line %" PRId64 " has %zu", row->count,
+              row->count == 1 ? "" : "s", reader->header_line, reader->named_width);
+    error_set_hint(error, "%s; " HEADER_ADVICE,
+                   row->count < reader->named_width
+                       ? "complete the row or remove it"
+                       : "put quotes around a cell that holds the separator");
+    return input_blame_line(row->line, error);
+}
+
+static bool
+check_unnamed(const CsvReader *reader, const CsvRow *row, size_t column, GError **error)
+{
+    if (csv_cell_is_blank(row->cells[column]))
+        return true;
+    if (column >= reader->columns.size)
+        return refuse_width(reader, row, error);
+    error_set(error, ERROR_FAILED,
+              "column %zu has a value, but no name in the header on line %" PRId64, column + 1,
+              reader->header_line);
+    error_set_hint(error, "name the column; " HEADER_ADVICE);
+    return input_blame_line(row->line, error);
+}
+
+/* As where files were joined end to end. */
+static bool
+repeats_header(const CsvReader *reader, const CsvRow *row)
+{
+    for (size_t i = 0; i < reader->named_width; i++) {
+        if (!text_equal(text_without_bom(row->cells[i]), value_as_text(reader->columns.items[i])))
+            return false;
+    }
+    return row->filled > 1;
+}
+
+bool
+csv_reader_next(CsvReader *reader, Arena *arena, Value columns, Value *record, GError **error)
+{
+    CsvRow row;
+    *record = VALUE_NONE;
+    do {
+        if (!csv_rows_next(reader->rows, arena, &row, error))
+            return false;
+        if (row.filled == 0)
+            return true;
+        if (row.count < reader->named_width)
+            return refuse_width(reader, &row, error);
+    } while (repeats_header(reader, &row));
+
+    Member *members = arena_alloc(arena, reader->named_width * sizeof(Member));
+    size_t count = 0;
+    for (size_t i = 0; i < row.count; i++) {
+        if (i < columns.size && columns.items[i].size > 0)
+            members[count++] = (Member){ columns.items[i].text, columns.items[i].size, 0,
+                                         value_text(row.cells[i]) };
+        else if (!check_unnamed(reader, &row, i, error))
+            return false;
+    }
+    *record = value_object(members, count);
+    return true;
+}
+
+bool
+csv_is_formula(Value text)
+{
+    if (text.kind != VALUE_TEXT || text.size < 2)
+        return false;
+    const char *at = text.text + strspn(text.text, " \t\r\n");
+    bool has_sign = *at && g_utf8_strchr("=+-@＝＋－＠", -1, g_utf8_get_char(at));
+    return (has_sign || text.text[0] == '\t' || text.text[0] == '\r') && !decimal_is_numeric(text);
+}
+
+void
+csv_write_cell(GString *out, Text cell)
+{
+    /* Any separator, since a spreadsheet may split at another than ours. */
+    if (cell.size == 0
+        || (strcspn(cell.data, "\",;\t|\r\n") == cell.size && cell.data[0] != ' '
+            && cell.data[cell.size - 1] != ' ')) {
+        buffer_append(out, cell);
+        return;
+    }
+    size_t room = 2 * cell.size + 2;
+    buffer_advance(out, csv_write(buffer_reserve(out, room), room, cell.data, cell.size));
+}

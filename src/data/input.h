@@ -1,0 +1,30 @@
+/* A window on the text of a file or of some bytes, decoded to UTF-8 as it is needed. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <stdint.h>
+
+typedef struct {
+    Text rest;     /* read and not yet passed; holds no NUL, and has one after it */
+    bool is_ended; /* nothing follows `rest` */
+    int64_t line;  /* on which `rest` begins */
+} Input;
+
+/* Both borrow their arguments. `encoding` has passed charset_check(). */
+Input *input_of_file(int fd, const char *encoding);
+Input *input_of_bytes(Text bytes, const char *encoding);
+void input_free(Input *input);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
+
+/* Reads until `rest`, which may move, has `size` bytes or all that there is. */
+bool input_need(Input *input, size_t size, GError **error);
+
+void input_pass(Input *input, size_t size);
+
+/* Puts "line N: " before an error that is set, and returns false. */
+bool input_blame_line(int64_t line, GError **error);
+
+/* Fails for a record, begun on `line`, that is larger than `most`. */
+bool input_check_size(size_t size, size_t most, int64_t line, GError **error);
