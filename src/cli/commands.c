@@ -2,5 +2,6 @@
 
 const Command *const command_tables[] = {
     definition_commands,
+    secret_commands,
     NULL,
 };

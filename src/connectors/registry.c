@@ -1,5 +1,8 @@
 #include "connectors/registry.h"
 
+#include "connectors/http/http.h"
+
 const Connector *const connectors[] = {
+    &http_connector,
     NULL,
 };

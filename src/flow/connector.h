@@ -119,6 +119,7 @@ typedef struct {
 } Delivery;
 
 extern const OptionTable delivery_options;
+extern const Option delivery_rows[]; /* its rows, for a table that has another base as well */
 
 typedef struct {
     const OptionTable *options;

@@ -1,6 +1,6 @@
 #include "flow/connector.h"
 
-static const Option options[] = {
+const Option delivery_rows[] = {
     { OPTION("batch", OPT_INTEGER, Delivery, batch), .min = 1, .max = 100000,
       .help = "The most records in one request. Left out, a request is one record." },
     { OPTION("concurrency", OPT_INTEGER, Delivery, concurrency), .min = 1, .max = 256,
@@ -14,4 +14,4 @@ static const Option options[] = {
     { 0 },
 };
 
-const OptionTable delivery_options = { options, sizeof(Delivery) };
+const OptionTable delivery_options = { delivery_rows, sizeof(Delivery) };

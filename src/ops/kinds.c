@@ -1,7 +1,10 @@
 #include "ops/kind.h"
 
+#include "ops/connection.h"
+
 /* A file's definitions are started in this order. */
 const Kind *const kinds[] = {
+    &connection_kind,
     NULL,
 };
 

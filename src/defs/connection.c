@@ -1,0 +1,78 @@
+#include "defs/connection.h"
+
+static bool
+check_tls(OptionReader *reader, Value node, void *config, GError **error)
+{
+    const TlsConfig *tls = config;
+    return tls->certificate || !(tls->key || tls->password)
+           || option_fail(reader, node, error, "a client's \"key\" needs its \"certificate\"");
+}
+
+static const Option tls_rows[] = {
+    { OPTION("ca", OPT_TEMPLATE, TlsConfig, ca),
+      .help = "A PEM file of the authorities to trust, in place of the system's." },
+    { OPTION("certificate", OPT_TEMPLATE, TlsConfig, certificate),
+      .help = "A PEM file with the client's certificate." },
+    { OPTION("key", OPT_TEMPLATE, TlsConfig, key),
+      .help = "A PEM file with its private key, unless the certificate's file has it." },
+    { OPTION("password", OPT_TEMPLATE, TlsConfig, password), .secret = true,
+      .help = "The private key's password." },
+    { 0 },
+};
+
+static const OptionTable tls_options = { tls_rows, sizeof(TlsConfig), .check = check_tls };
+
+static const Option quota_rows[] = {
+    { OPTION("requests", OPT_INTEGER, QuotaConfig, requests), .min = 1, .max = 1000000000,
+      .help = "The most requests in any span of `per`, over all flows and processes." },
+    { OPTION("per", OPT_DURATION, QuotaConfig, per), .min = 100 * MILLISECOND, .fallback = "1s",
+      .help = "That span." },
+    { OPTION("pause", OPT_DURATION, QuotaConfig, pause), .min = MILLISECOND, .fallback = "1s",
+      .help = "The wait after a throttle that names none. It doubles while the throttle lasts." },
+    { 0 },
+};
+
+static const OptionTable quota_options = { quota_rows, sizeof(QuotaConfig) };
+
+static const Option endpoint_rows[] = {
+    { OPTION("auth", OPT_GROUP, EndpointConfig, auth), .table = &auth_options,
+      .help = "How requests prove who sends them." },
+    { OPTION("tls", OPT_GROUP, EndpointConfig, tls), .table = &tls_options,
+      .help = "A private authority, or a client certificate." },
+    { OPTION("proxy", OPT_TEMPLATE, EndpointConfig, proxy), .secret = true,
+      .help = "A proxy's URL: http, https, socks5 or socks5h." },
+    { OPTION("quota", OPT_GROUP, EndpointConfig, quota), .table = &quota_options,
+      .help = "How many requests the other side allows." },
+    { OPTION("throttled", OPT_EXPR, EndpointConfig, throttled),
+      .help = "What is true of a reply that says to slow down, and that nothing was done." },
+    { OPTION("expired", OPT_EXPR, EndpointConfig, expired),
+      .help = "What is true of a reply that refuses the token or session, and so did nothing." },
+    { 0 },
+};
+
+const OptionTable endpoint_options = { endpoint_rows, sizeof(EndpointConfig),
+                                       .base = &request_options };
+
+static bool
+check_connection(OptionReader *reader, Value node, G_GNUC_UNUSED void *config, GError **error)
+{
+    return request_check_absolute(reader, node, error);
+}
+
+static const Option connection_rows[] = {
+    { OPTION("connection", OPT_NAME, ConnectionConfig, name), .required = true,
+      .help = "The name by which flows use it." },
+    { OPTION("tenant", OPT_NAME, ConnectionConfig, tenant),
+      .help = "The tenant that it belongs to." },
+    { OPTION("check", OPT_GROUP, ConnectionConfig, check), .table = &request_options,
+      .help = "A harmless request, for `check --connect` to prove the credentials with." },
+    { 0 },
+};
+
+const OptionTable *
+connection_options(void)
+{
+    static const OptionTable table = { connection_rows, sizeof(ConnectionConfig),
+                                       .base = &endpoint_options, .check = check_connection };
+    return &table;
+}

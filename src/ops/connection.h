@@ -1,0 +1,5 @@
+#pragma once
+
+#include "ops/kind.h"
+
+extern const Kind connection_kind;
