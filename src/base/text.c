@@ -2,6 +2,17 @@
 
 #include <xxhash.h>
 
+Text
+text_trimmed(Text text)
+{
+    const char *start = text.data, *end = start + text.size;
+    while (start < end && g_unichar_isspace(g_utf8_get_char(start)))
+        start = g_utf8_next_char(start);
+    while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
+        end = g_utf8_prev_char(end);
+    return (Text){ start, end - start };
+}
+
 guint
 text_hash_key(gconstpointer text)
 {

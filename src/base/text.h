@@ -78,6 +78,9 @@ buffer_append(GString *buffer, Text text)
     buffer_advance(buffer, text.size);
 }
 
+/* The part of valid UTF-8 between the white space at its ends. */
+Text text_trimmed(Text text);
+
 /* For a GHashTable whose keys point to Texts. */
 guint text_hash_key(gconstpointer text);
 gboolean text_equal_keys(gconstpointer a, gconstpointer b);

@@ -14,17 +14,6 @@ struct CsvReader {
     int64_t header_line;
 };
 
-static Text
-trimmed_name(Arena *arena, Text cell)
-{
-    const char *start = cell.data, *end = start + cell.size;
-    while (start < end && g_unichar_isspace(g_utf8_get_char(start)))
-        start = g_utf8_next_char(start);
-    while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
-        end = g_utf8_prev_char(end);
-    return text_copy(arena, (Text){ start, end - start });
-}
-
 #define HEADER_ADVICE "if the header is on another line, give its number as \"header\""
 
 static bool
@@ -36,7 +25,7 @@ read_header(CsvReader *reader, GError **error)
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     Builder columns = { reader->arena };
     for (size_t i = 0; i < row.count; i++) {
-        Text name = trimmed_name(reader->arena, row.cells[i]);
+        Text name = text_copy(reader->arena, text_trimmed(row.cells[i]));
         builder_add(&columns, value_text(name));
         if (name.size > 0 && !g_hash_table_add(seen, (char *)name.data)) {
             error_set(error, ERROR_FAILED, "the header names \"%s\" twice",
@@ -154,12 +143,12 @@ csv_is_formula(Value text)
 }
 
 void
-csv_write_cell(GString *out, Text cell)
+csv_write_cell(GString *out, Text cell, char separator)
 {
     /* Any separator, since a spreadsheet may split at another than ours. */
     if (cell.size == 0
-        || (strcspn(cell.data, "\",;\t|\r\n") == cell.size && cell.data[0] != ' '
-            && cell.data[cell.size - 1] != ' ')) {
+        || (strcspn(cell.data, "\",;\t|\r\n") == cell.size && !strchr(cell.data, separator)
+            && cell.data[0] != ' ' && cell.data[cell.size - 1] != ' ')) {
         buffer_append(out, cell);
         return;
     }

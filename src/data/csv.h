@@ -31,4 +31,4 @@ bool csv_reader_next(CsvReader *reader, Arena *arena, Value columns, Value *reco
 bool csv_is_formula(Value text);
 
 /* Appends one cell, in quotes if it needs them. */
-void csv_write_cell(GString *out, Text cell);
+void csv_write_cell(GString *out, Text cell, char separator);

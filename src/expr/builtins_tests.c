@@ -27,10 +27,7 @@ run_blank(Call *call)
     Value input = call->input.value;
     if (input.kind != VALUE_TEXT)
         return call_return(call, value_bool(input.kind != VALUE_BOOL && input.size == 0));
-    const char *at = input.text;
-    while (g_unichar_isspace(g_utf8_get_char(at)))
-        at = g_utf8_next_char(at);
-    return call_return(call, value_bool(at == input.text + input.size));
+    return call_return(call, value_bool(text_trimmed(value_as_text(input)).size == 0));
 }
 
 static bool

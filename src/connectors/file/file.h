@@ -1,0 +1,6 @@
+/* Files of JSON, JSON Lines or CSV, as a source and as a target. */
+#pragma once
+
+#include "flow/connector.h"
+
+extern const Connector file_connector;

@@ -1,0 +1,240 @@
+/* Appends records to a file.
+ *
+ * Invariant: a job's params, which are durable before it writes, say where its bytes go and what
+ * they are. After a crash they are either all there, or are taken away and written again. The file
+ * is locked for the run, so no other flow writes between the two. */
+#include "connectors/file/render.h"
+
+#include "base/fault.h"
+#include "data/charset.h"
+#include "data/json.h"
+
+#include <inttypes.h>
+
+enum { DEFAULT_BATCH = 1000 };
+
+typedef struct {
+    const TargetConfig *config;
+    const ConnectorContext *context;
+    Arena *arena;
+    const Output *output;
+    CsvShape shape; /* kept once the file has a header */
+} Target;
+
+static bool
+check_encoding(OptionReader *reader, Value node, const TargetConfig *config, GError **error)
+{
+    Text sample = TEXT("[a],\n"), bytes;
+    if (!charset_encode(reader->compiler.arena, sample, config->place.encoding, &bytes)
+        || !text_equal(sample, bytes))
+        return option_fail(
+            reader, value_get(node, "encoding"), error,
+            "a file is written in an encoding that extends ASCII, such as utf-8 or gbk");
+    return !config->has_bom
+           || (config->place.format == FORMAT_CSV && charset_is_utf8(config->place.encoding))
+           || option_fail(reader, value_get(node, "bom"), error,
+                          "\"bom\" is only for CSV in UTF-8");
+}
+
+static bool
+check(OptionReader *reader, Value node, void *config, GError **error)
+{
+    TargetConfig *own = config;
+    Delivery *delivery = &own->delivery;
+    if (delivery->concurrency > 1)
+        return option_fail(reader, value_get(node, "concurrency"), error,
+                           "a file takes one batch at a time, so \"concurrency\" must be 1");
+    if (delivery->idempotent)
+        return option_fail(reader, value_get(node, "idempotent"), error,
+                           "a file is not idempotent: a record that is sent twice is in it twice")
+               || error_hint(error, "to add a changed record again, set on_change: send");
+    delivery->batch = delivery->batch ? delivery->batch : DEFAULT_BATCH;
+    delivery->can_confirm = true;
+    return place_check(reader, node, &own->place, error)
+           && check_encoding(reader, node, own, error);
+}
+
+static const Option options[] = {
+    PLACE_OPTIONS(TargetConfig),
+    { OPTION("bom", OPT_BOOL, TargetConfig, has_bom), .fallback = "false",
+      .help = "Whether a new CSV file starts with a byte-order mark, by which Excel knows UTF-8." },
+    { OPTION("guard_formulas", OPT_BOOL, TargetConfig, guards_formulas), .fallback = "true",
+      .help =
+          "Whether a CSV cell that a spreadsheet would run as a formula gets an apostrophe before it." },
+    { 0 },
+};
+
+static void *
+target_open(const void *config, const ConnectorContext *context, GError **error)
+{
+    const Place *place = &((const TargetConfig *)config)->place;
+    g_autoptr(Arena) arena = arena_new();
+    const char *path = place_path(place, context, arena, VALUE_NONE, error);
+    const Output *output =
+        path ? output_open(arena, path, place->format == FORMAT_JSON,
+                           context->is_preview ? OUTPUT_LOOK : OUTPUT_CREATE, error)
+             : NULL;
+    if (!output)
+        return NULL;
+    Target *target = arena_array(arena, Target, 1);
+    *target = (Target){ config, context, arena_ref(arena), output };
+    return target;
+}
+
+static void
+target_close(void *target)
+{
+    arena_unref(((Target *)target)->arena);
+}
+
+static bool
+render_batch(Target *target, const Output *output, CsvShape *shape, Write *write,
+             Rendered *rendered, GError **error)
+{
+    return (target->config->place.format != FORMAT_CSV || shape->columns.size > 0
+            || render_read_shape(target->config, output, target->arena, rendered->offset, shape,
+                                 error))
+           && render(target->config, output, shape, write->exchange.arena, write->records, rendered,
+                     error);
+}
+
+static Value
+digest_of(Arena *arena, Text bytes)
+{
+    return value_string(arena_printf(arena, "%016" PRIx64, value_digest(value_text(bytes))));
+}
+
+static bool
+target_prepare(void *state, Write *write, GError **error)
+{
+    Target *target = state;
+    const Output *output = target->output;
+    Arena *arena = write->exchange.arena;
+    Rendered *rendered = write->exchange.own = arena_array(arena, Rendered, 1);
+    g_autoptr(GError) cause = NULL;
+    if (!output_end(output, arena, &rendered->offset, &cause)
+        || !render_batch(target, output, &target->shape, write, rendered, &cause)) {
+        cause->code = ERROR_CONFLICT; /* the file is at fault, and not the records */
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    Value path = place_shown(target->context, arena, output->path);
+    write->exchange.api = path.text;
+    write->exchange.params = json_text(
+        arena, value_object_of(arena, MEMBER("path", path),
+                               MEMBER("offset", value_integer(arena, rendered->offset)),
+                               MEMBER("size", value_integer(arena, (int64_t)rendered->bytes.size)),
+                               MEMBER("digest", digest_of(arena, rendered->bytes)),
+                               MEMBER("file", value_string(output->identity))));
+    return true;
+}
+
+static void
+finish(Write *write, const Rendered *rendered, VerdictKind kind, const char *message)
+{
+    for (size_t i = 0; i < write->records.size; i++) {
+        const char *refusal = rendered->refusals[i];
+        write->verdicts[i] =
+            (Verdict){ refusal ? VERDICT_REJECTED : kind, .message = refusal ? refusal : message };
+    }
+    write->exchange.outcome = OUTCOME_DONE;
+}
+
+static void
+target_send(void *state, Write *write)
+{
+    const Output *output = ((Target *)state)->output;
+    Exchange *exchange = &write->exchange;
+    const Rendered *rendered = exchange->own;
+    exchange->done = true;
+    exchange->outcome = OUTCOME_FAILED;
+    int64_t end = 0;
+    if (!output_end(output, exchange->arena, &end, &exchange->error))
+        return;
+    if (end != rendered->offset) {
+        error_set(&exchange->error, ERROR_FAILED, "another program is changing %s", output->path);
+        return;
+    }
+    FAULT_POINT("file.before-write");
+    if (rendered->bytes.size > 0 && !output_write(output, end, rendered->bytes, &exchange->error)) {
+        exchange->outcome =
+            output_write(output, end, TEXT(""), NULL) ? OUTCOME_FAILED : OUTCOME_UNKNOWN;
+        return;
+    }
+    FAULT_POINT("file.after-write");
+    exchange->reply =
+        json_text(exchange->arena,
+                  value_object_of(exchange->arena,
+                                  MEMBER("written", value_integer(exchange->arena,
+                                                                  (int64_t)rendered->bytes.size))));
+    finish(write, rendered, VERDICT_ACCEPTED, NULL);
+}
+
+/* The job may have written another file, as when the path holds a date. */
+static const Output *
+output_of_job(const Target *target, Arena *arena, Value params, GError **error)
+{
+    const Output *own = target->output;
+    Text path = value_as_text(value_get(params, "path"));
+    if (!path.data
+        || text_equal(path, value_as_text(place_shown(target->context, arena, own->path)))
+        || text_equal(value_as_text(value_get(params, "file")), text_of(own->identity)))
+        return own;
+    return output_open(arena, path.data, own->is_list, OUTPUT_REOPEN, error);
+}
+
+static bool
+settle(Target *target, Write *write, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Value params;
+    if (!json_read(arena, write->exchange.params, &params, error))
+        return false;
+    const Output *output = output_of_job(target, arena, params, error);
+    Rendered rendered = { .offset = MAX(value_get_integer(params, "offset", 0), 0) };
+    CsvShape shape = { 0 };
+    if (!output || !render_batch(target, output, &shape, write, &rendered, error))
+        return false;
+
+    Found found = FOUND_OTHER;
+    const char *identity = value_as_text(value_get(params, "file")).data;
+    if (identity
+        && text_equal(value_as_text(digest_of(arena, rendered.bytes)),
+                      value_as_text(value_get(params, "digest")))) {
+        found = FOUND_NOTHING;
+        if (rendered.bytes.size > 0
+            && !output_recover(output, arena, rendered.offset, rendered.bytes, identity, &found,
+                               error))
+            return false;
+    }
+    target->shape = (CsvShape){ 0 }; /* a torn header may have been cut away */
+    if (found == FOUND_OTHER) {
+        memset(rendered.refusals, 0, write->records.size * sizeof *rendered.refusals);
+        finish(write, &rendered, VERDICT_UNKNOWN,
+               "the file was moved or changed after the write was interrupted");
+    } else {
+        finish(write, &rendered, found == FOUND_WHOLE ? VERDICT_ACCEPTED : VERDICT_REJECTED,
+               found == FOUND_WHOLE ? NULL : "it is not in the file");
+    }
+    return true;
+}
+
+static void
+target_confirm(void *target, Write *write)
+{
+    Exchange *exchange = &write->exchange;
+    if (!settle(target, write, &exchange->error))
+        exchange->outcome =
+            error_is(exchange->error, ERROR_UNAVAILABLE) ? OUTCOME_RETRY : OUTCOME_FAILED;
+    exchange->done = true;
+}
+
+const TargetConnector file_target = {
+    .options = &(const OptionTable){ options, sizeof(TargetConfig), .shorthand = "path",
+                                     .base = &delivery_options, .check = check },
+    .open = target_open,
+    .prepare = target_prepare,
+    .send = target_send,
+    .confirm = target_confirm,
+    .close = target_close,
+};
