@@ -91,10 +91,10 @@ set_headers(HttpTransfer *transfer)
     transfer->headers = curl_slist_append(NULL, "Expect:");
     Value headers = transfer->request.headers;
     for (size_t i = 0; i < headers.size; i++) {
-        const char *value = value_as_text(headers.members[i].value).data;
+        Text value = value_as_text(headers.members[i].value);
         /* To libcurl, "Name:" removes a header and "Name;" is an empty one. */
         const char *line = arena_printf(transfer->arena, "%s%s%s", headers.members[i].key,
-                                        *value ? ": " : ";", value);
+                                        value.size ? ": " : ";", value.data);
         transfer->headers = curl_slist_append(transfer->headers, line);
     }
     curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, transfer->headers);
@@ -185,7 +185,7 @@ launch(HttpTransfer *transfer)
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, MAX(1L, (long)clock_wait_ms(transfer->deadline)));
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)(clock_wait_ms(transfer->deadline) ?: 1));
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)(LONGEST_CONNECT / MILLISECOND));
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);

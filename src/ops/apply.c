@@ -1,7 +1,7 @@
 /* Puts definitions into the store, and takes them out again. */
 
 #include "data/diff.h"
-#include "data/json.h"
+#include "defs/typed_secrets.h"
 #include "ops/catalog.h"
 #include "ops/definitions.h"
 
@@ -9,19 +9,18 @@ static const Column applied_columns[] = { { "KIND", "kind" },     { "NAME", "nam
                                           { "TENANT", "tenant" }, { "VERSION", "version" },
                                           { "RESULT", "result" }, { 0 } };
 
-/* Secrets reach a definition only by name, but a difference is still shown to people. */
-static Value
-changes_between(Arena *arena, const Definition *current, const Definition *next)
+/* The definition as it is stored: with secrets' names in place of typed credentials. */
+static Definition *
+without_credentials(Ops *ops, Arena *arena, const Definition *definition, Value *unsaved,
+                    GError **error)
 {
-    Value changes = value_diff(arena, current ? current->tree : value_object(NULL, 0), next->tree);
-    g_autoptr(Redactor) redactor = redactor_new();
-    for (size_t i = 0; i < next->secrets.size; i++) {
-        Text secret = value_as_text(next->secrets.items[i]);
-        if (secret.data && !strstr(secret.data, "${") && !strstr(secret.data, "{{"))
-            redactor_add(redactor, secret, "***");
-    }
-    Text clean = redact(redactor, arena, json_text(arena, changes));
-    return json_read(arena, clean, &changes, NULL) ? changes : value_list(NULL, 0);
+    Text source;
+    if (!typed_secrets_find(ops->store, arena, definition, &source, unsaved, error))
+        return NULL;
+    Document document = { catalog_key(definition),
+                          .body = catalog_encode(arena, definition, source) };
+    g_autoptr(Definition) clean = catalog_decode(&document, error);
+    return clean && typed_secrets_check_none(clean, error) ? g_steal_pointer(&clean) : NULL;
 }
 
 static bool
@@ -33,23 +32,28 @@ apply_one(Ops *ops, Definition *next, ApplyOptions options, Report *report, GErr
         return false;
     /* One that this release cannot read must not stand in the way of its correction. */
     g_autoptr(Definition) current = stored.version ? catalog_decode(&stored, NULL) : NULL;
+    Value unsaved;
+    g_autoptr(Definition) clean = without_credentials(ops, arena, next, &unsaved, error);
+    if (!clean || (!options.dry_run && !typed_secrets_save(ops->store, next, unsaved, error)))
+        return false;
 
-    bool is_same = current && text_equal(current->source, next->source)
+    bool is_same = current && text_equal(current->source, clean->source)
                    && g_str_equal(current->folder, next->folder);
     const Kind *kind = kind_of(next);
     if (current && kind->replace
-        && !kind->replace(ops, current, next, options.state, options.dry_run, error))
+        && !kind->replace(ops, current, clean, options.state, options.dry_run, error))
         return false;
     if (!is_same && !options.dry_run
         && !store_put(ops->store, catalog_key(next), stored.version,
-                      catalog_encode(arena, next, next->source), KEEP_HISTORY, error))
+                      catalog_encode(arena, next, clean->source), KEEP_HISTORY, error))
         return false;
     next->version = stored.version + !is_same;
 
     static const char *const results[2][2] = { { "created", "updated" },
                                                { "would be created", "would be updated" } };
     const char *result = is_same ? "unchanged" : results[options.dry_run][stored.version > 0];
-    Value changes = options.dry_run ? changes_between(arena, current, next) : VALUE_NONE;
+    Value before = current ? current->tree : value_object(NULL, 0);
+    Value changes = options.dry_run ? value_diff(arena, before, clean->tree) : VALUE_NONE;
     if (report)
         report_row(report, applied_columns,
                    value_object_of(arena, DEFINITION_MEMBERS(next),

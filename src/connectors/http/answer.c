@@ -70,7 +70,7 @@ text_of_body(const Answer *answer)
 }
 
 Answer
-answer_read(const Endpoint *endpoint, const RequestConfig *request, const HttpReply *reply,
+answer_read(const HttpEndpoint *endpoint, const RequestConfig *request, const HttpReply *reply,
             Arena *arena, Value names)
 {
     Answer answer = {

@@ -17,8 +17,8 @@ typedef struct {
 } Answer;
 
 /* `request` is complete, as endpoint_complete() gives it. `names` are a fallback for the scope. */
-Answer answer_read(const Endpoint *endpoint, const RequestConfig *request, const HttpReply *reply,
-                   Arena *arena, Value names);
+Answer answer_read(const HttpEndpoint *endpoint, const RequestConfig *request,
+                   const HttpReply *reply, Arena *arena, Value names);
 
 /* False too when `test` is NULL or reads a field that this reply lacks. */
 bool answer_shows(const Answer *answer, const Expr *test);

@@ -68,14 +68,14 @@ end_throttled(Attempt *attempt, const Answer *answer)
     if (quota_hold(attempt->endpoint->quota, exchange->retry_after, &wait, &error))
         end_waiting(attempt, wait, reason);
     else
-        attempt_end(attempt, OUTCOME_FAILED, error);
+        end_unsent(attempt, error);
 }
 
 /* Returns whether the reply refused the credentials, and has been dealt with. */
 static bool
 renews(Attempt *attempt, const Answer *answer)
 {
-    Endpoint *endpoint = attempt->endpoint;
+    HttpEndpoint *endpoint = attempt->endpoint;
     int status = answer->reply->status;
     bool is_expired = answer_shows(answer, endpoint->expired);
     bool met_login_page =
@@ -160,7 +160,7 @@ static void
 advance(void *user)
 {
     Attempt *attempt = user;
-    Endpoint *endpoint = attempt->endpoint;
+    HttpEndpoint *endpoint = attempt->endpoint;
     Arena *arena = attempt->exchange->arena;
     if (cancel_fired(endpoint->context->stop)) {
         end_waiting(attempt, 0, "stopped before it was sent");

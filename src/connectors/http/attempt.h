@@ -6,7 +6,7 @@
 
 typedef struct Attempt Attempt;
 struct Attempt {
-    Endpoint *endpoint;
+    HttpEndpoint *endpoint;
     Exchange *exchange;
     const RequestConfig *request; /* complete */
     Draft draft;

@@ -1,7 +1,7 @@
 #include "connectors/http/authorize.h"
 
 void
-authorize_basic(const Endpoint *endpoint, const char *user, const char *password, Draft *draft,
+authorize_basic(const HttpEndpoint *endpoint, const char *user, const char *password, Draft *draft,
                 Arena *arena)
 {
     const char *pair = arena_printf(arena, "%s:%s", user, password);
@@ -19,7 +19,7 @@ add_bearer(Draft *draft, Arena *arena, const char *token)
 }
 
 static bool
-add_fixed(const Endpoint *endpoint, const Scope *scope, Draft *draft, GError **error)
+add_fixed(const HttpEndpoint *endpoint, const Scope *scope, Draft *draft, GError **error)
 {
     const AuthConfig *auth = endpoint->access->auth;
     Text secret = TEXT("");
@@ -127,7 +127,8 @@ add_signature(const HmacConfig *hmac, Scope scope, Draft *draft, GError **error)
 }
 
 bool
-authorize(const Endpoint *endpoint, const char *token, Draft *draft, Arena *arena, GError **error)
+authorize(const HttpEndpoint *endpoint, const char *token, Draft *draft, Arena *arena,
+          GError **error)
 {
     const AuthConfig *auth = endpoint->access->auth;
     if (!auth || draft->is_foreign)
@@ -150,7 +151,7 @@ without_sent(const Parameters *send, const char *query, Arena *arena)
 }
 
 const char *
-authorize_strip(const Endpoint *endpoint, const char *query, Arena *arena)
+authorize_strip(const HttpEndpoint *endpoint, const char *query, Arena *arena)
 {
     const AuthConfig *auth = endpoint->access->auth;
     if (!auth)

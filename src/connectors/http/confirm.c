@@ -48,6 +48,7 @@ typedef struct {
     const ConfirmConfig *config;
     RequestConfig request;
     Write *write;
+    Verdict *verdicts; /* kept across the engine's retries */
     Value *keys;
     Text *texts;     /* of the keys */
     bool *is_open;   /* has no verdict yet */
@@ -57,7 +58,7 @@ typedef struct {
 static void
 close_with(Confirming *confirming, size_t place, Verdict verdict)
 {
-    confirming->write->verdicts[place] = verdict;
+    confirming->verdicts[place] = verdict;
     confirming->is_open[place] = false;
 }
 
@@ -109,6 +110,7 @@ ask_next(Confirming *confirming)
     while (confirming->from < count && !confirming->is_open[confirming->from])
         confirming->from++;
     if (confirming->from == count) {
+        memcpy(confirming->write->verdicts, confirming->verdicts, count * sizeof(Verdict));
         attempt_end(&confirming->attempt, OUTCOME_DONE, NULL);
         return;
     }
@@ -198,17 +200,22 @@ read_keys(Confirming *confirming, Scope scope)
 }
 
 void
-confirm_start(Endpoint *endpoint, const ConfirmConfig *config, Write *write)
+confirm_start(HttpEndpoint *endpoint, const ConfirmConfig *config, Write *write)
 {
     Exchange *exchange = &write->exchange;
+    if (exchange->own) {
+        ask_next(exchange->own);
+        return;
+    }
     Arena *arena = exchange->arena;
     size_t count = write->records.size;
-    Confirming *confirming = arena_array(arena, Confirming, 1);
+    Confirming *confirming = exchange->own = arena_array(arena, Confirming, 1);
     *confirming = (Confirming){
         { endpoint, exchange, &confirming->request, .effect = HTTP_READ, .answered = answered },
         config,
         endpoint_complete(endpoint, &config->lookup->request),
         write,
+        arena_array(arena, Verdict, count),
         arena_array(arena, Value, count),
         arena_array(arena, Text, count),
         arena_array(arena, bool, count),

@@ -16,4 +16,4 @@ typedef struct {
 
 extern const OptionTable confirm_options;
 
-void confirm_start(Endpoint *endpoint, const ConfirmConfig *config, Write *write);
+void confirm_start(HttpEndpoint *endpoint, const ConfirmConfig *config, Write *write);

@@ -181,7 +181,9 @@ content_type(const Draft *draft)
 {
     if (draft->form.kind)
         return "application/x-www-form-urlencoded";
-    return draft->body.kind == VALUE_TEXT ? "text/plain; charset=utf-8" : "application/json";
+    if (draft->body.kind != VALUE_TEXT)
+        return "application/json";
+    return draft->body.text[0] == '<' ? "text/xml; charset=utf-8" : "text/plain; charset=utf-8";
 }
 
 static bool

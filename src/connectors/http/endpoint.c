@@ -35,7 +35,7 @@ const OptionTable remote_options = { remote_rows, sizeof(RemoteConfig), .base = 
                                      .check = check_remote };
 
 static bool
-evaluate(const Endpoint *endpoint, const Expr *template, const char **text, GError **error)
+evaluate(const HttpEndpoint *endpoint, const Expr *template, const char **text, GError **error)
 {
     Scope scope = endpoint_scope(endpoint, endpoint->arena, VALUE_NONE);
     Text result = { 0 };
@@ -46,7 +46,7 @@ evaluate(const Endpoint *endpoint, const Expr *template, const char **text, GErr
 }
 
 static bool
-find_file(const Endpoint *endpoint, const Expr *template, const char *folder, const char **path,
+find_file(const HttpEndpoint *endpoint, const Expr *template, const char *folder, const char **path,
           GError **error)
 {
     if (!template)
@@ -59,7 +59,7 @@ find_file(const Endpoint *endpoint, const Expr *template, const char *folder, co
 }
 
 static bool
-find_route(Endpoint *endpoint, const char *folder, GError **error)
+find_route(HttpEndpoint *endpoint, const char *folder, GError **error)
 {
     const TlsConfig *tls = endpoint->access->tls;
     HttpRoute *route = &endpoint->route;
@@ -72,7 +72,7 @@ find_route(Endpoint *endpoint, const char *folder, GError **error)
 }
 
 static bool
-use_connection(Endpoint *endpoint, const char **folder, GError **error)
+use_connection(HttpEndpoint *endpoint, const char **folder, GError **error)
 {
     const ConnectorContext *context = endpoint->context;
     const Definition *definition = context->connection(context->user, endpoint->connection, error);
@@ -93,7 +93,7 @@ use_connection(Endpoint *endpoint, const char **folder, GError **error)
 
 /* The flow's URL may read a record, which there is none of yet; its origin must not. */
 static void
-find_own_origin(Endpoint *endpoint)
+find_own_origin(HttpEndpoint *endpoint)
 {
     Scope scope = endpoint_scope(endpoint, endpoint->arena, VALUE_NONE);
     Compiler compiler = { endpoint->arena };
@@ -111,13 +111,13 @@ find_own_origin(Endpoint *endpoint)
     }
 }
 
-Endpoint *
+HttpEndpoint *
 endpoint_open(const RemoteConfig *config, const ConnectorContext *context, GError **error)
 {
     Arena *arena = arena_new();
-    g_autoptr(Endpoint) endpoint = arena_array(arena, Endpoint, 1);
-    *endpoint = (Endpoint){ arena, context, config->connection, .own = &config->endpoint.request,
-                            .access = &config->endpoint };
+    g_autoptr(HttpEndpoint) endpoint = arena_array(arena, HttpEndpoint, 1);
+    *endpoint = (HttpEndpoint){ arena, context, config->connection,
+                                .own = &config->endpoint.request, .access = &config->endpoint };
     const char *folder = context->folder;
     if (!config->connection)
         find_own_origin(endpoint);
@@ -135,7 +135,7 @@ endpoint_open(const RemoteConfig *config, const ConnectorContext *context, GErro
 }
 
 void
-endpoint_close(Endpoint *endpoint)
+endpoint_close(HttpEndpoint *endpoint)
 {
     if (endpoint->token)
         token_close(endpoint->token);
@@ -143,7 +143,7 @@ endpoint_close(Endpoint *endpoint)
 }
 
 RequestConfig
-endpoint_complete(const Endpoint *endpoint, const RequestConfig *request)
+endpoint_complete(const HttpEndpoint *endpoint, const RequestConfig *request)
 {
     const RequestConfig *shared = endpoint->shared ?: &(RequestConfig){ 0 };
     RequestConfig complete = *request;
@@ -156,13 +156,34 @@ endpoint_complete(const Endpoint *endpoint, const RequestConfig *request)
     return complete;
 }
 
+static void
+escape_markup(GString *xml, Text piece, bool is_data)
+{
+    g_autofree char *escaped =
+        is_data ? g_markup_escape_text(piece.data, (gssize)piece.size) : NULL;
+    buffer_append(xml, escaped ? text_of(escaped) : piece);
+}
+
 static bool
-fill(const Endpoint *endpoint, const RequestConfig *request, const char *method, const Scope *scope,
-     Draft *draft, GError **error)
+evaluate_body(const Expr *template, const Scope *scope, Value *body, GError **error)
+{
+    Value source = expr_source(template);
+    if (source.kind != VALUE_TEXT || source.text[0] != '<')
+        return expr_eval(template, scope, body, error);
+    Text xml;
+    if (!expr_eval_escaped(template, scope, escape_markup, &xml, error))
+        return false;
+    *body = value_text(xml);
+    return true;
+}
+
+static bool
+fill(const HttpEndpoint *endpoint, const RequestConfig *request, const char *method,
+     const Scope *scope, Draft *draft, GError **error)
 {
     if (request->body) {
         Value body;
-        if (!expr_eval(request->body, scope, &body, error))
+        if (!evaluate_body(request->body, scope, &body, error))
             return error_prefix(error, "body: ");
         draft_set_body(draft, scope->arena, body);
     }
@@ -178,7 +199,7 @@ fill(const Endpoint *endpoint, const RequestConfig *request, const char *method,
 }
 
 bool
-endpoint_draft(const Endpoint *endpoint, const RequestConfig *request, const char *method,
+endpoint_draft(const HttpEndpoint *endpoint, const RequestConfig *request, const char *method,
                const Scope *scope, Draft *draft, GError **error)
 {
     if (!draft_locate(draft, endpoint->shared ? endpoint->shared->url : NULL, request->url, scope,
@@ -193,7 +214,7 @@ endpoint_draft(const Endpoint *endpoint, const RequestConfig *request, const cha
 }
 
 bool
-endpoint_draft_aside(const Endpoint *endpoint, const RequestConfig *request, const Scope *scope,
+endpoint_draft_aside(const HttpEndpoint *endpoint, const RequestConfig *request, const Scope *scope,
                      Draft *draft, GError **error)
 {
     Compiler compiler = { scope->arena };
@@ -208,7 +229,7 @@ endpoint_draft_aside(const Endpoint *endpoint, const RequestConfig *request, con
 }
 
 HttpRequest
-endpoint_request(const Endpoint *endpoint, const RequestConfig *request, const Draft *draft,
+endpoint_request(const HttpEndpoint *endpoint, const RequestConfig *request, const Draft *draft,
                  HttpEffect effect, Arena *arena)
 {
     HttpRequest result = { .effect = effect,

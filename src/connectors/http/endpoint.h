@@ -26,35 +26,35 @@ typedef struct {
     HttpRoute route;
     struct Token *token; /* NULL unless it logs in */
     struct Quota *quota; /* made at the first request */
-} Endpoint;
+} HttpEndpoint;
 
 /* The configuration outlives it. It lives in its own arena, in which callers may keep things too.
  */
-Endpoint *endpoint_open(const RemoteConfig *config, const ConnectorContext *context,
-                        GError **error);
-void endpoint_close(Endpoint *endpoint);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_close)
+HttpEndpoint *endpoint_open(const RemoteConfig *config, const ConnectorContext *context,
+                            GError **error);
+void endpoint_close(HttpEndpoint *endpoint);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpEndpoint, endpoint_close)
 
 static inline Scope
-endpoint_scope(const Endpoint *endpoint, Arena *arena, Value names)
+endpoint_scope(const HttpEndpoint *endpoint, Arena *arena, Value names)
 {
     return (Scope){ arena, endpoint->context->host, .names = names };
 }
 
 /* `request` with the connection's method, format, encoding, timeout, ok and message, where it has
  * none of its own. */
-RequestConfig endpoint_complete(const Endpoint *endpoint, const RequestConfig *request);
+RequestConfig endpoint_complete(const HttpEndpoint *endpoint, const RequestConfig *request);
 
 /* Drafts `request` on top of the connection's parameters. `method` is the default for a request
  * without a body. A URL outside the connection's origin is refused. */
-bool endpoint_draft(const Endpoint *endpoint, const RequestConfig *request, const char *method,
+bool endpoint_draft(const HttpEndpoint *endpoint, const RequestConfig *request, const char *method,
                     const Scope *scope, Draft *draft, GError **error);
 
 /* The same for a request beside the flow's own, such as a login. Without a connection, a relative
  * URL starts at the root of the flow's. It may go to another origin, with only its own parameters,
  * and is then foreign. */
-bool endpoint_draft_aside(const Endpoint *endpoint, const RequestConfig *request,
+bool endpoint_draft_aside(const HttpEndpoint *endpoint, const RequestConfig *request,
                           const Scope *scope, Draft *draft, GError **error);
 
-HttpRequest endpoint_request(const Endpoint *endpoint, const RequestConfig *request,
+HttpRequest endpoint_request(const HttpEndpoint *endpoint, const RequestConfig *request,
                              const Draft *draft, HttpEffect effect, Arena *arena);

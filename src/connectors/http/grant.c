@@ -24,8 +24,8 @@ set_field(Draft *draft, Arena *arena, const char *name, const char *value)
 }
 
 static bool
-draft_oauth(const Endpoint *endpoint, const char *refresh_token, const Scope *scope, Draft *draft,
-            GError **error)
+draft_oauth(const HttpEndpoint *endpoint, const char *refresh_token, const Scope *scope,
+            Draft *draft, GError **error)
 {
     const OAuthConfig *oauth = endpoint->access->auth->oauth2;
     Arena *arena = scope->arena;
@@ -57,16 +57,17 @@ draft_oauth(const Endpoint *endpoint, const char *refresh_token, const Scope *sc
 }
 
 static bool
-draft_in(const Endpoint *endpoint, const char *refresh_token, const Scope *scope, Draft *draft,
+draft_in(const HttpEndpoint *endpoint, const char *refresh_token, const Scope *scope, Draft *draft,
          GError **error)
 {
-    const LoginConfig *login = endpoint->access->auth->login;
-    return login ? endpoint_draft_aside(endpoint, &login->request, scope, draft, error)
-                 : draft_oauth(endpoint, refresh_token, scope, draft, error);
+    const AuthConfig *auth = endpoint->access->auth;
+    return auth->oauth2
+               ? draft_oauth(endpoint, refresh_token, scope, draft, error)
+               : endpoint_draft_aside(endpoint, &auth->login->request, scope, draft, error);
 }
 
 bool
-grant_draft(const Endpoint *endpoint, const char *refresh_token, Arena *arena, Draft *draft,
+grant_draft(const HttpEndpoint *endpoint, const char *refresh_token, Arena *arena, Draft *draft,
             GError **error)
 {
     Scope scope = endpoint_scope(endpoint, arena, VALUE_NONE);
@@ -82,7 +83,7 @@ digest_of(Arena *arena, Value value)
 }
 
 bool
-grant_identify(const Endpoint *endpoint, Arena *arena, Grantee *grantee, GError **error)
+grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GError **error)
 {
     const OAuthConfig *oauth = endpoint->access->auth->oauth2;
     /* With the clock stopped, a login that signs the time is the same request each time. */
@@ -114,7 +115,7 @@ grant_identify(const Endpoint *endpoint, Arena *arena, Grantee *grantee, GError 
 }
 
 RequestConfig
-grant_request(const Endpoint *endpoint)
+grant_request(const HttpEndpoint *endpoint)
 {
     const LoginConfig *login = endpoint->access->auth->login;
     RequestConfig request = login ? login->request : (RequestConfig){ 0 };
@@ -153,7 +154,7 @@ teach_cookies(Redactor *redactor, const char *cookies)
 }
 
 void
-grant_teach(const Endpoint *endpoint, const Grant *grant)
+grant_teach(const HttpEndpoint *endpoint, const Grant *grant)
 {
     Redactor *redactor = endpoint->context->redactor;
     const LoginConfig *login = endpoint->access->auth->login;
@@ -198,7 +199,7 @@ blame_missing_token(const Answer *answer, GError **error)
 }
 
 Outcome
-grant_read(const Endpoint *endpoint, const Answer *answer, Grant *grant, GError **error)
+grant_read(const HttpEndpoint *endpoint, const Answer *answer, Grant *grant, GError **error)
 {
     const LoginConfig *login = endpoint->access->auth->login;
     *grant = grant_in(login, answer);

@@ -16,17 +16,18 @@ typedef struct {
     const char *first_refresh_token; /* as the definition gives it, or NULL */
 } Grantee;
 
-bool grant_identify(const Endpoint *endpoint, Arena *arena, Grantee *grantee, GError **error);
+bool grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GError **error);
 
 /* How the reply is read. */
-RequestConfig grant_request(const Endpoint *endpoint);
+RequestConfig grant_request(const HttpEndpoint *endpoint);
 
 /* `refresh_token` is NULL for a login or for client credentials. */
-bool grant_draft(const Endpoint *endpoint, const char *refresh_token, Arena *arena, Draft *draft,
-                 GError **error);
+bool grant_draft(const HttpEndpoint *endpoint, const char *refresh_token, Arena *arena,
+                 Draft *draft, GError **error);
 
 /* Sets the error unless it gives OUTCOME_DONE. A refresh token is set even then, if one came. */
-Outcome grant_read(const Endpoint *endpoint, const Answer *answer, Grant *grant, GError **error);
+Outcome grant_read(const HttpEndpoint *endpoint, const Answer *answer, Grant *grant,
+                   GError **error);
 
 /* Tells the redactor. */
-void grant_teach(const Endpoint *endpoint, const Grant *grant);
+void grant_teach(const HttpEndpoint *endpoint, const Grant *grant);

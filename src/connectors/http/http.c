@@ -43,7 +43,7 @@ http_try_connection(const ConnectionConfig *connection, const ConnectorContext *
                     GError **error)
 {
     RemoteConfig remote = { .connection = connection->name };
-    g_autoptr(Endpoint) endpoint = endpoint_open(&remote, context, error);
+    g_autoptr(HttpEndpoint) endpoint = endpoint_open(&remote, context, error);
     if (!endpoint)
         return false;
     RequestConfig request =

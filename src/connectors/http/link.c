@@ -5,7 +5,7 @@
 
 /* The first page's parameters that are secret, or that look it. */
 static Value
-credentials_of(const Endpoint *endpoint, const Draft *first, Arena *arena)
+credentials_of(const HttpEndpoint *endpoint, const Draft *first, Arena *arena)
 {
     Builder found = { arena };
     g_auto(GStrv) pairs = g_strsplit(draft_query(first, arena), "&", -1);
@@ -34,7 +34,7 @@ without_pair(Arena *arena, const char *query, const Member *pair)
 }
 
 bool
-link_to_position(const Endpoint *endpoint, const Draft *first, const Answer *answer, Value link,
+link_to_position(const HttpEndpoint *endpoint, const Draft *first, const Answer *answer, Value link,
                  Value *position, GError **error)
 {
     Arena *arena = answer->scope.arena;
@@ -62,7 +62,7 @@ link_to_position(const Endpoint *endpoint, const Draft *first, const Answer *ans
 }
 
 bool
-link_follow(const Endpoint *endpoint, const Draft *first, Value position, Arena *arena,
+link_follow(const HttpEndpoint *endpoint, const Draft *first, Value position, Arena *arena,
             Draft *draft, GError **error)
 {
     Url url;

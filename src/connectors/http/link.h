@@ -5,9 +5,9 @@
 #include "connectors/http/answer.h"
 
 /* `link` is as the reply gave it. */
-bool link_to_position(const Endpoint *endpoint, const Draft *first, const Answer *answer,
+bool link_to_position(const HttpEndpoint *endpoint, const Draft *first, const Answer *answer,
                       Value link, Value *position, GError **error);
 
 /* A link within the origin keeps the request's headers; any other gets nothing of it. */
-bool link_follow(const Endpoint *endpoint, const Draft *first, Value position, Arena *arena,
+bool link_follow(const HttpEndpoint *endpoint, const Draft *first, Value position, Arena *arena,
                  Draft *draft, GError **error);

@@ -6,7 +6,7 @@
 
 #include "data/json.h"
 
-enum { FORMAT = 1, ENTRIES_PER_SPAN = 32, MOST_THROTTLES = 30 };
+enum { FORMAT = 1, ENTRIES_PER_SPAN = 32 };
 
 #define SLICE (50 * MILLISECOND)
 /* For a request that reaches the server later than the one that follows it by a span. */
@@ -31,7 +31,7 @@ typedef struct {
 } State;
 
 Quota *
-quota_of(Endpoint *endpoint, const char *origin)
+quota_of(HttpEndpoint *endpoint, const char *origin)
 {
     if (endpoint->quota)
         return endpoint->quota;
@@ -165,8 +165,6 @@ quota_hold(Quota *quota, Micros asked, Micros *wait, GError **error)
     Micros now = clock_wall();
     /* Requests that were under way together meet one throttle. */
     quota->throttles += now >= quota->held_until;
-    if (quota->throttles > MOST_THROTTLES)
-        return fail(error, ERROR_UNAVAILABLE, "throttled %d times in a row", MOST_THROTTLES);
     Micros pause = quota->config.pause;
     Micros hold = asked ?: backoff_delay(quota->throttles, pause, MAX(pause, MINUTE));
     quota->held_until = MAX(quota->held_until, now + hold);

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const SourceConfig *config;
-    Endpoint *endpoint;
+    HttpEndpoint *endpoint;
     RequestConfig request;
 } Source;
 
@@ -52,7 +52,7 @@ static void *
 source_open(const void *config, const ConnectorContext *context, GError **error)
 {
     const RemoteConfig *remote = config;
-    Endpoint *endpoint = endpoint_open(remote, context, error);
+    HttpEndpoint *endpoint = endpoint_open(remote, context, error);
     if (!endpoint)
         return NULL;
     Source *source = arena_array(endpoint->arena, Source, 1);

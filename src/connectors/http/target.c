@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const TargetConfig *config;
-    Endpoint *endpoint;
+    HttpEndpoint *endpoint;
     RequestConfig request;
     bool url_names_record;
 } Target;
@@ -64,7 +64,7 @@ static void *
 target_open(const void *state, const ConnectorContext *context, GError **error)
 {
     const TargetConfig *config = state;
-    g_autoptr(Endpoint) endpoint = endpoint_open(&config->remote, context, error);
+    g_autoptr(HttpEndpoint) endpoint = endpoint_open(&config->remote, context, error);
     if (!endpoint)
         return NULL;
     Target *target = arena_array(endpoint->arena, Target, 1);

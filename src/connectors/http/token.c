@@ -16,7 +16,7 @@ enum { FORMAT = 1 };
 #define FAILURE_KEPT (100 * MILLISECOND)
 
 struct Token {
-    const Endpoint *endpoint;
+    const HttpEndpoint *endpoint;
     Arena *arena; /* for the rest; emptied when the grant is no longer good */
     Grantee grantee;
     Grant grant;
@@ -34,7 +34,7 @@ struct Token {
 };
 
 Token *
-token_new(const Endpoint *endpoint)
+token_new(const HttpEndpoint *endpoint)
 {
     Token *token = arena_array(endpoint->arena, Token, 1);
     *token = (Token){ endpoint, arena_new(), .loop = http_loop_new(),

@@ -6,7 +6,7 @@
 typedef struct Token Token;
 
 /* Lives in the endpoint's arena. */
-Token *token_new(const Endpoint *endpoint);
+Token *token_new(const HttpEndpoint *endpoint);
 
 /* Waits for a refresh that is under way, since its reply cannot be had again. */
 void token_close(Token *token);
