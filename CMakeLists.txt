@@ -27,6 +27,8 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+set_source_files_properties(src/expr/script/library.c PROPERTIES
+    OBJECT_DEPENDS ${CMAKE_SOURCE_DIR}/src/expr/script/library.lua)
 add_library(tenon_core STATIC ${sources})
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBRARIES simdjson::simdjson Threads::Threads csv m)

@@ -1,5 +1,6 @@
 /* Defaults, and what reaches beyond the record: tables, other flows and the script. */
 #include "expr/builtin.h"
+#include "expr/script/script.h"
 
 static bool
 run_default(Call *call)
@@ -142,6 +143,8 @@ const Builtin general_builtins[] = {
       .prepare = prepare_translate },
     { "bool", TAKES_TEXT, "", run_bool, "True or false, from a number or a word such as yes." },
     { "lookup", TAKES_NOTHING, "flow:name, key", run_lookup, "A record of another flow." },
+    { "script", TAKES_NOTHING, "function:name, arguments:rest", script_run,
+      "What a function of the flow's Lua script returns.", .prepare = script_prepare },
     { "fail", TAKES_NOTHING, "message:text", run_fail, "Fails the record with this message." },
     { 0 },
 };

@@ -44,8 +44,11 @@ typedef struct {
     void *shared;       /* the compiler's own, between calls; starts as NULL */
 } Compiler;
 
+/* Compiles `script`, if there is one, so that its mistakes show even if nothing calls it. */
+bool script_check(Compiler *compiler, GError **error);
+
 /* `source` is text that holds an expression, bare or in `{{ }}`; a number or a boolean is itself.
- * Both return NULL with ERROR_INVALID for a wrong one. */
+ * A list holds several. Both return NULL with ERROR_INVALID for a wrong one. */
 const Expr *expr_compile(Compiler *compiler, Value source, GError **error);
 const Expr *template_compile(Compiler *compiler, Value source, GError **error);
 
