@@ -9,11 +9,12 @@ const Schema tenant_schema = {
     1,
     "CREATE TABLE flow ("
     "  number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
-    "  fence INTEGER NOT NULL DEFAULT 0, edits INTEGER NOT NULL DEFAULT 0,"
-    "  tally BLOB, state TEXT);"
+    "  created_at INTEGER NOT NULL, fence INTEGER NOT NULL DEFAULT 0,"
+    "  edits INTEGER NOT NULL DEFAULT 0, counters BLOB, state TEXT);"
 
     /* Source documents, a few to a compressed chunk. `paths` are the lists that were flattened. */
-    "CREATE TABLE chunk (key INTEGER PRIMARY KEY, paths TEXT, body BLOB NOT NULL);"
+    "CREATE TABLE chunk ("
+    "  key INTEGER PRIMARY KEY, created_at INTEGER NOT NULL, paths TEXT, body BLOB NOT NULL);"
 
     /* A record is written once. While `status` is NULL, its state is that of the claim that covers
      * it, or AWAIT if none does; any other change writes the state into the row. */
@@ -23,7 +24,7 @@ const Schema tenant_schema = {
     "  digest INTEGER NOT NULL, source_job INTEGER NOT NULL, created_at INTEGER NOT NULL,"
     "  group_key TEXT, status INTEGER, revision INTEGER, flags INTEGER, target_job INTEGER,"
     "  slot INTEGER, sent_digest INTEGER, delivered_digest INTEGER, step INTEGER, part INTEGER,"
-    "  steps TEXT, problem TEXT, waits_for TEXT);"
+    "  tries INTEGER, steps TEXT, problem TEXT, waits_for TEXT);"
     "CREATE UNIQUE INDEX record_id ON record (flow, id);"
     "CREATE INDEX record_number ON record (flow, number) WHERE number IS NOT NULL;"
     "CREATE INDEX record_status ON record (status) WHERE status <> 2;"
@@ -46,7 +47,7 @@ const Schema tenant_schema = {
     "  records TEXT, data_range TEXT, sdk TEXT, history TEXT, result TEXT,"
     "  response BLOB, answers BLOB);"
     "CREATE INDEX job_status ON job (status) WHERE status <> 2;"
-    "CREATE TABLE request (key INTEGER PRIMARY KEY, params BLOB NOT NULL);"
+    "CREATE TABLE request (key INTEGER PRIMARY KEY, params BLOB, outputs BLOB);"
 
     "CREATE TABLE log ("
     "  key INTEGER PRIMARY KEY, status INTEGER NOT NULL, created_at INTEGER NOT NULL,"

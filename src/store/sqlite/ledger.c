@@ -1,0 +1,206 @@
+/* Opening a ledger, its transactions, and what is kept in its flow's row. */
+
+#include "store/sqlite/ledger_private.h"
+
+#include <inttypes.h>
+
+enum { COUNTER_COUNT = sizeof(Counters) / sizeof(int64_t) };
+
+static void
+swap_to_little_endian(const void *from, void *to, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        int64_t number = 0;
+        memcpy(&number, (const char *)from + i * sizeof number, sizeof number);
+        number = GINT64_TO_LE(number);
+        memcpy((char *)to + i * sizeof number, &number, sizeof number);
+    }
+}
+
+static Ledger *
+ledger_new(LedgerMode mode)
+{
+    Ledger *ledger = g_new0(Ledger, 1);
+    ledger->mode = mode;
+    ledger->claim.digests = g_string_new(NULL);
+    ledger->chunk.body = g_string_new(NULL);
+    ledger->chunk.arena = arena_new();
+    ledger->scratch = g_string_new(NULL);
+    return ledger;
+}
+
+void
+ledger_close(Ledger *ledger)
+{
+    if (!ledger)
+        return;
+    g_clear_pointer(&ledger->siblings, g_hash_table_unref);
+    if (ledger->db && !ledger->owner)
+        store_return(ledger->store, ledger->path, ledger->db);
+    lease_release(ledger->lease);
+    g_string_free(ledger->claim.digests, true);
+    g_string_free(ledger->chunk.body, true);
+    g_string_free(ledger->scratch, true);
+    arena_unref(ledger->chunk.arena);
+    g_free(ledger->path);
+    g_free(ledger);
+}
+
+static int64_t
+number_of_flow(Db *db, const char *flow)
+{
+    return db_integer(db, "SELECT number FROM flow WHERE name = ?", bind_string(flow));
+}
+
+/* Returns whether the count of edits has moved. */
+static bool
+read_flow_row(Ledger *ledger)
+{
+    ledger->claim.last = 0;
+    ledger->counters = (Counters){ 0 };
+    g_autoptr(Rows) rows =
+        db_query(ledger->db, "SELECT created_at, fence, edits, counters FROM flow WHERE number = ?",
+                 bind_int(ledger->number));
+    bool found = db_next(ledger->db, rows);
+    if (ledger->lease && (!found || sqlite3_column_int64(rows, 1) != ledger->fence))
+        db_fail(ledger->db, ERROR_CONFLICT, "another run has taken this flow over");
+    if (!found)
+        return false;
+
+    Text counters = column_bytes(rows, 3);
+    swap_to_little_endian(counters.data, &ledger->counters,
+                          MIN(counters.size / sizeof(int64_t), COUNTER_COUNT));
+    ledger->saved = ledger->counters;
+    ledger->created_at = sqlite3_column_int64(rows, 0);
+    int64_t edits = ledger->edits;
+    ledger->edits = sqlite3_column_int64(rows, 2);
+    return edits != ledger->edits;
+}
+
+static bool
+take_over(Ledger *ledger, const char *flow, GError **error)
+{
+    Db *db = ledger->db;
+    db_begin(db, DB_WRITE);
+    if (number_of_flow(db, flow) == 0)
+        db_run(db, "INSERT INTO flow (name, created_at) VALUES (?, ?)", bind_string(flow),
+               bind_int(clock_wall()));
+    ledger->number = number_of_flow(db, flow);
+    db_run(db, "UPDATE flow SET fence = fence + 1 WHERE number = ?", bind_int(ledger->number));
+    ledger->fence =
+        db_integer(db, "SELECT fence FROM flow WHERE number = ?", bind_int(ledger->number));
+    read_flow_row(ledger);
+    return db_commit(db, error);
+}
+
+Ledger *
+ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode, GError **error)
+{
+    g_autoptr(Ledger) ledger = ledger_new(mode);
+    ledger->store = store;
+    ledger->path = store_tenant_path(store, tenant);
+    if (mode == LEDGER_RUN) {
+        ledger->lease = store_lease(store, (DocumentKey){ tenant, "flow", flow }, error);
+        if (!ledger->lease)
+            return NULL;
+    } else if (!g_file_test(ledger->path, G_FILE_TEST_EXISTS)) {
+        /* An empty database in memory answers every query as an empty file would. */
+        g_free(ledger->path);
+        ledger->path = g_strdup(":memory:");
+    }
+    ledger->db = store_borrow(store, ledger->path, &tenant_schema, error);
+    if (!ledger->db)
+        return NULL;
+    if (mode == LEDGER_RUN)
+        return take_over(ledger, flow, error) ? g_steal_pointer(&ledger) : NULL;
+    ledger->number = number_of_flow(ledger->db, flow);
+    return db_ok(ledger->db, error) ? g_steal_pointer(&ledger) : NULL;
+}
+
+Ledger *
+ledger_sibling(Ledger *ledger, const char *flow)
+{
+    if (!ledger->siblings)
+        ledger->siblings =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ledger_close);
+    Ledger *sibling = g_hash_table_lookup(ledger->siblings, flow);
+    if (sibling)
+        return sibling;
+
+    int64_t number = number_of_flow(ledger->db, flow);
+    if (number == 0 || number == ledger->number)
+        return number ? ledger : NULL;
+    sibling = ledger_new(LEDGER_READ);
+    sibling->owner = ledger;
+    sibling->db = ledger->db;
+    sibling->number = number;
+    read_flow_row(sibling);
+    g_hash_table_insert(ledger->siblings, g_strdup(flow), sibling);
+    return sibling;
+}
+
+bool
+ledger_begin(Ledger *ledger)
+{
+    db_begin(ledger->db, ledger->mode == LEDGER_READ ? DB_READ : DB_WRITE);
+    if (ledger->siblings)
+        g_hash_table_remove_all(ledger->siblings);
+    return read_flow_row(ledger);
+}
+
+bool
+ledger_commit(Ledger *ledger, GError **error)
+{
+    Counters *counters = &ledger->counters;
+    if (ledger->mode != LEDGER_READ && counters->tally.by_status[RECORD_AWAIT] == 0)
+        counters->frontier = counters->tally.last_record;
+    if (ledger->mode != LEDGER_READ && memcmp(counters, &ledger->saved, sizeof *counters) != 0) {
+        char bytes[sizeof *counters];
+        swap_to_little_endian(counters, bytes, COUNTER_COUNT);
+        db_run(ledger->db, "UPDATE flow SET counters = ?, edits = edits + ? WHERE number = ?",
+               bind_blob((Text){ bytes, sizeof bytes }), bind_int(ledger->mode == LEDGER_EDIT),
+               bind_int(ledger->number));
+    }
+    return db_commit(ledger->db, error);
+}
+
+const Tally *
+ledger_tally(const Ledger *ledger)
+{
+    return &ledger->counters.tally;
+}
+
+Text
+ledger_state(Ledger *ledger, Arena *arena)
+{
+    g_autoptr(Rows) rows =
+        db_query(ledger->db, "SELECT state FROM flow WHERE number = ?", bind_int(ledger->number));
+    return db_next(ledger->db, rows) ? column_copy(arena, rows, 0) : (Text){ 0 };
+}
+
+void
+ledger_set_state(Ledger *ledger, Text state)
+{
+    db_run(ledger->db, "UPDATE flow SET state = ? WHERE number = ?", bind_text(state),
+           bind_int(ledger->number));
+}
+
+/* 4 bytes of the time at which the flow first ran, 2 of its number, 1 of collection, 5 of seq. */
+const char *
+ledger_object_id(const Ledger *ledger, Arena *arena, Collection collection, Seq seq)
+{
+    char id[32];
+    g_snprintf(id, sizeof id, "%08x%04x%02x%010" PRIx64, (unsigned)(ledger->created_at / SECOND),
+               (unsigned)ledger->number & 0xffff, collection, seq);
+    return arena_strdup(arena, id);
+}
+
+Seq
+ledger_seq_of(const Ledger *ledger, Collection collection, const char *id)
+{
+    if (strlen(id) != 24)
+        return 0;
+    g_autoptr(Arena) arena = arena_new();
+    Seq seq = g_ascii_strtoll(id + 14, NULL, 16);
+    return g_str_equal(id, ledger_object_id(ledger, arena, collection, seq)) ? seq : 0;
+}

@@ -1,0 +1,234 @@
+/* Reads records. */
+
+#include "store/ranges.h"
+#include "store/sqlite/ledger_private.h"
+
+#define SELECT_RECORDS                                                                             \
+    "SELECT key, id, number, relation_id, chunk, start, size, lines, digest, source_job,"          \
+    " created_at, revision, status, flags, target_job, slot, sent_digest, delivered_digest,"       \
+    " step, part, tries, group_key, steps, problem, waits_for FROM record "
+
+enum { STATUS_COLUMN = 12 };
+
+static const Claim *
+claim_over(Ledger *ledger, Seq seq)
+{
+    Claim *claim = &ledger->claim;
+    if (seq < claim->first || seq > claim->last) {
+        g_autoptr(Rows) rows = db_query(
+            ledger->db, "SELECT * FROM claim WHERE key BETWEEN ? AND ? ORDER BY key DESC LIMIT 1",
+            bind_key(ledger, 1), bind_key(ledger, seq));
+        if (!db_next(ledger->db, rows))
+            return NULL;
+        *claim = (Claim){ column_seq(rows, 0),         column_seq(rows, 1),
+                          column_seq(rows, 2),         sqlite3_column_int(rows, 3),
+                          sqlite3_column_int(rows, 4), g_string_truncate(claim->digests, 0) };
+        buffer_append(claim->digests, column_bytes(rows, 5));
+    }
+    bool covers =
+        seq <= claim->last && (size_t)(seq - claim->first) < claim->digests->len / sizeof(uint64_t);
+    return covers ? claim : NULL;
+}
+
+static RecordState
+claimed_state(Ledger *ledger, Seq seq)
+{
+    if (seq > ledger->counters.frontier)
+        return (RecordState){ RECORD_AWAIT };
+    const Claim *claim = claim_over(ledger, seq);
+    if (!claim) {
+        db_fail(ledger->db, ERROR_FAILED, "a record has lost its state");
+        return (RecordState){ RECORD_UNKNOWN };
+    }
+    uint64_t digest = 0;
+    memcpy(&digest, claim->digests->str + (seq - claim->first) * sizeof digest, sizeof digest);
+    digest = GUINT64_FROM_LE(digest);
+    return (RecordState){ .status = claim->finished ? RECORD_FINISHED : RECORD_QUEUE,
+                          .target_job = claim->job,
+                          .slot = claim->slot + (int)(seq - claim->first),
+                          .sent_digest = digest,
+                          .delivered_digest = claim->finished ? digest : 0 };
+}
+
+static RecordState
+own_state(Arena *arena, Rows *rows)
+{
+    return (RecordState){
+        .status = CLAMP(sqlite3_column_int(rows, STATUS_COLUMN), 0, RECORD_STATUSES - 1),
+        .flags = sqlite3_column_int(rows, 13),
+        .target_job = sqlite3_column_int64(rows, 14),
+        .slot = sqlite3_column_int(rows, 15),
+        .sent_digest = sqlite3_column_int64(rows, 16),
+        .delivered_digest = sqlite3_column_int64(rows, 17),
+        .step = sqlite3_column_int(rows, 18),
+        .part = sqlite3_column_int(rows, 19),
+        .tries = sqlite3_column_int(rows, 20),
+        .group = column_copy(arena, rows, 21),
+        .steps = column_copy(arena, rows, 22),
+        .problem = column_copy(arena, rows, 23),
+        .waits_for = column_copy(arena, rows, 24),
+    };
+}
+
+static Record
+record_of(Ledger *ledger, Arena *arena, Rows *rows)
+{
+    Record record = {
+        .seq = column_seq(rows, 0),
+        .id = column_copy(arena, rows, 1),
+        .number = column_copy(arena, rows, 2),
+        .relation_id = column_copy(arena, rows, 3),
+        .shelf = { sqlite3_column_int64(rows, 4), sqlite3_column_int(rows, 5),
+                   sqlite3_column_int(rows, 6) },
+        .lines = column_copy(arena, rows, 7),
+        .digest = sqlite3_column_int64(rows, 8),
+        .source_job = sqlite3_column_int64(rows, 9),
+        .created_at = sqlite3_column_int64(rows, 10),
+        .revision = sqlite3_column_int64(rows, 11),
+    };
+    if (!record.number.data)
+        record.number = record.id;
+    record.state = sqlite3_column_type(rows, STATUS_COLUMN) == SQLITE_NULL
+                       ? claimed_state(ledger, record.seq)
+                       : own_state(arena, rows);
+    return record;
+}
+
+bool
+ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record)
+{
+    g_autoptr(Rows) rows = db_query(ledger->db, SELECT_RECORDS "WHERE flow = ? AND id = ?",
+                                    bind_int(ledger->number), bind_text(id));
+    if (!db_next(ledger->db, rows))
+        return false;
+    *record = record_of(ledger, arena, rows);
+    return true;
+}
+
+typedef struct {
+    Ledger *ledger;
+    Arena *arena;
+    GArray *found;
+} Gathering;
+
+static Gathering
+gathering_new(Ledger *ledger, Arena *arena)
+{
+    GArray *found = g_array_new(false, false, sizeof(Record));
+    return (Gathering){ ledger, arena, arena_adopt(arena, found, (GDestroyNotify)g_array_unref) };
+}
+
+/* Adds up to `limit` of the rows, with that status or ANY_STATUS, and ends the query. */
+static void
+gather(Gathering *gathering, Rows *rows, int status, size_t limit)
+{
+    for (size_t added = 0; (limit == 0 || added < limit) && db_next(gathering->ledger->db, rows);) {
+        Record record = record_of(gathering->ledger, gathering->arena, rows);
+        if (status == ANY_STATUS || (int)record.state.status == status) {
+            g_array_append_val(gathering->found, record);
+            added++;
+        }
+    }
+    rows_end(rows);
+}
+
+static Records
+gathered(const Gathering *gathering)
+{
+    return (Records){ (Record *)gathering->found->data, gathering->found->len };
+}
+
+static Rows *
+query_span(Ledger *ledger, Seq first, Seq last)
+{
+    return db_query(ledger->db, SELECT_RECORDS "WHERE key BETWEEN ? AND ? ORDER BY key",
+                    bind_key(ledger, first), bind_key(ledger, last));
+}
+
+static Rows *
+query_stateless(Ledger *ledger, Seq after)
+{
+    return db_query(ledger->db,
+                    SELECT_RECORDS "WHERE key > ? AND key <= ? AND status IS NULL ORDER BY key",
+                    bind_key(ledger, after), bind_key(ledger, LAST_SEQ));
+}
+
+static void
+gather_by_status(Gathering *gathering, RecordQuery query)
+{
+    Ledger *ledger = gathering->ledger;
+    if (ledger->counters.tally.by_status[query.status] == 0)
+        return;
+    if (query.status == RECORD_FINISHED) {
+        gather(gathering, query_span(ledger, query.after + 1, LAST_SEQ), RECORD_FINISHED,
+               query.limit);
+        return;
+    }
+    gather(gathering,
+           db_query(ledger->db,
+                    SELECT_RECORDS "INDEXED BY record_status WHERE status <> 2 AND status = ?"
+                                   " AND key > ? AND key <= ? ORDER BY key",
+                    bind_int(query.status), bind_key(ledger, query.after),
+                    bind_key(ledger, LAST_SEQ)),
+           ANY_STATUS, query.limit);
+
+    if (query.status == RECORD_AWAIT) {
+        gather(gathering, query_stateless(ledger, MAX(query.after, ledger->counters.frontier)),
+               ANY_STATUS, query.limit);
+    } else if (query.status == RECORD_QUEUE) {
+        Seq open = db_integer(ledger->db,
+                              "SELECT key FROM claim WHERE key BETWEEN ? AND ? AND NOT finished",
+                              bind_key(ledger, 1), bind_key(ledger, LAST_SEQ))
+                   & LAST_SEQ;
+        if (open > 0)
+            gather(gathering, query_stateless(ledger, MAX(query.after, open - 1)), RECORD_QUEUE,
+                   query.limit);
+    }
+    g_array_sort(gathering->found, record_compare_seqs);
+    if (query.limit > 0 && gathering->found->len > query.limit)
+        g_array_set_size(gathering->found, query.limit);
+}
+
+Records
+ledger_records(Ledger *ledger, Arena *arena, RecordQuery query)
+{
+    static const char *const by_text[] = {
+        [BY_NUMBER] = SELECT_RECORDS "WHERE flow = ? AND number = ? AND key > ? ORDER BY key",
+        [BY_GROUP] = SELECT_RECORDS "WHERE flow = ? AND group_key = ? AND key > ? ORDER BY key",
+        [BY_WAIT] = SELECT_RECORDS "WHERE flow = ? AND waits_for = ? AND key > ? ORDER BY key",
+        /* No UTF-8 text holds the byte FF. */
+        [BY_ID_PREFIX] = SELECT_RECORDS "WHERE flow = ?1 AND id >= ?2 AND id < ?2 || x'ff'"
+                                        " AND +key > ?3 ORDER BY id",
+    };
+    Gathering gathering = gathering_new(ledger, arena);
+    if (query.by == BY_STATUS)
+        gather_by_status(&gathering, query);
+    else if (query.by == BY_SEQ)
+        gather(&gathering, query_span(ledger, query.after + 1, LAST_SEQ), ANY_STATUS, query.limit);
+    else
+        gather(&gathering,
+               db_query(ledger->db, by_text[query.by], bind_int(ledger->number),
+                        bind_text(query.text), bind_key(ledger, query.after)),
+               ANY_STATUS, query.limit);
+    return gathered(&gathering);
+}
+
+Records
+ledger_job_records(Ledger *ledger, Arena *arena, const Job *job)
+{
+    Gathering gathering = gathering_new(ledger, arena);
+    Text ranges = job->records;
+    for (Seq first = 0, last = 0; ranges_next(&ranges, &first, &last);)
+        gather(&gathering, query_span(ledger, first, last), ANY_STATUS, 0);
+    return gathered(&gathering);
+}
+
+Text
+ledger_next_wait(Ledger *ledger, Arena *arena, Text after)
+{
+    g_autoptr(Rows) rows = db_query(
+        ledger->db,
+        "SELECT waits_for FROM record WHERE flow = ? AND waits_for > ? ORDER BY waits_for LIMIT 1",
+        bind_int(ledger->number), bind_text(after.data ? after : TEXT("")));
+    return db_next(ledger->db, rows) ? column_copy(arena, rows, 0) : (Text){ 0 };
+}
