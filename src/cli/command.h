@@ -38,4 +38,5 @@ call_flag(const Call *call, const char *name)
 
 /* Each ends in a row with no name, and is listed in main.c. */
 extern const Command definition_commands[];
+extern const Command flow_commands[];
 extern const Command secret_commands[];

@@ -2,6 +2,7 @@
 
 const Command *const command_tables[] = {
     definition_commands,
+    flow_commands,
     secret_commands,
     NULL,
 };

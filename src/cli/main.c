@@ -94,7 +94,10 @@ run_command(const Command *command, Call *call, bool *attention, GError **error)
     catch_stop_signals(NULL);
     *attention = printer.report.attention;
     call->report = NULL;
-    return printer_finish(&printer, ok ? error : NULL) && ok;
+    ok = printer_finish(&printer, ok ? error : NULL) && ok;
+    if (printer.report.is_cut && !call_flag(call, "limit"))
+        log_info("there are more rows; --limit 0 shows all");
+    return ok;
 }
 
 int

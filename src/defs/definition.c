@@ -1,6 +1,7 @@
 #include "defs/definition.h"
 
 #include "data/yaml.h"
+#include "defs/settings.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -59,7 +60,7 @@ definition_read(const DefinitionType *const *types, Origin origin, const YamlDoc
 
     /* Expressions anywhere in the definition are compiled against these two. */
     if (type->per_tenant) {
-        reader.compiler.tables = value_get(tree, "tables");
+        reader.compiler.tables = settings_override(arena, value_get(tree, "tables"), origin.tables);
         reader.compiler.script = value_as_text(value_get(tree, "script")).data;
     }
     definition->config = options_read(&reader, type->options(), type->key, tree, error);

@@ -36,6 +36,7 @@ typedef struct {
     const char *file;
     const char *folder;
     int first_line;
+    Value tables; /* a tenant's, which take the place of the definition's own */
 } Origin;
 
 /* Each returns an array of Definitions, which frees them, or NULL. `types` ends in NULL. */

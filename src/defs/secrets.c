@@ -151,25 +151,33 @@ sealed_get(Store *store, Arena *arena, DocumentKey key, Text *plain, GError **er
            && (!document.version || sealed_open(store, arena, &document, plain, error));
 }
 
+bool
+sealed_make(Store *store, Arena *arena, DocumentKey place, Text plain, Text *sealed, GError **error)
+{
+    g_auto(Key) key;
+    if (!key_load(store, true, &key, error))
+        return false;
+
+    Text binding = binding_of(arena, place);
+    unsigned char *bytes = arena_alloc(arena, plain.size + OVERHEAD);
+    bytes[0] = FORMAT;
+    randombytes_buf(bytes + 1, NONCE_SIZE);
+    crypto_aead_xchacha20poly1305_ietf_encrypt(
+        bytes + HEAD_SIZE, NULL, (const unsigned char *)plain.data, plain.size,
+        (const unsigned char *)binding.data, binding.size, NULL, bytes + 1, key.bytes);
+    *sealed = (Text){ (const char *)bytes, plain.size + OVERHEAD };
+    return true;
+}
+
 static bool
 seal(Store *store, DocumentKey place, Text plain, bool replace, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_auto(Key) key;
     Document current = { 0 };
-    if (!key_load(store, true, &key, error)
-        || (replace && !store_get(store, arena, place, LATEST_VERSION, &current, error)))
-        return false;
-
-    Text binding = binding_of(arena, place);
-    unsigned char *sealed = arena_alloc(arena, plain.size + OVERHEAD);
-    sealed[0] = FORMAT;
-    randombytes_buf(sealed + 1, NONCE_SIZE);
-    crypto_aead_xchacha20poly1305_ietf_encrypt(
-        sealed + HEAD_SIZE, NULL, (const unsigned char *)plain.data, plain.size,
-        (const unsigned char *)binding.data, binding.size, NULL, sealed + 1, key.bytes);
-    return store_put(store, place, current.version,
-                     (Text){ (const char *)sealed, plain.size + OVERHEAD }, DROP_HISTORY, error);
+    Text sealed;
+    return sealed_make(store, arena, place, plain, &sealed, error)
+           && (!replace || store_get(store, arena, place, LATEST_VERSION, &current, error))
+           && store_put(store, place, current.version, sealed, DROP_HISTORY, error);
 }
 
 bool

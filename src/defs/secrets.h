@@ -14,6 +14,10 @@
 bool sealed_get(Store *store, Arena *arena, DocumentKey key, Text *plain, GError **error);
 bool sealed_open(Store *store, Arena *arena, const Document *document, Text *plain, GError **error);
 
+/* Encrypts `plain` for a caller that stores it elsewhere. sealed_open() wants the same `place`. */
+bool sealed_make(Store *store, Arena *arena, DocumentKey place, Text plain, Text *sealed,
+                 GError **error);
+
 /* Durably replaces the document, keeping no earlier version. */
 bool sealed_put(Store *store, DocumentKey key, Text plain, GError **error);
 

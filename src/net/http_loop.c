@@ -117,6 +117,12 @@ end_transfers(HttpLoop *loop)
     return called;
 }
 
+bool
+http_loop_is_idle(const HttpLoop *loop)
+{
+    return !loop->multi || (loop->idle->len == loop->transfers->len && loop->timers.length == 0);
+}
+
 void
 http_loop_flush(HttpLoop *loop)
 {

@@ -17,5 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpLoop, http_loop_free)
  * (which may be NULL) has fired. With a deadline in the past it does what needs no waiting. */
 void http_loop_run(HttpLoop *loop, Micros deadline, const Cancel *cancel);
 
+/* Whether no transfer or timer is under way. */
+bool http_loop_is_idle(const HttpLoop *loop);
+
 /* Sends what can be sent without waiting, and calls nothing back. */
 void http_loop_flush(HttpLoop *loop);

@@ -78,26 +78,32 @@ parse_one(Origin origin, Text source, const char *tenant, GError **error)
 }
 
 static Definition *
-copy_for(const Definition *definition, const char *tenant, GError **error)
+copy_for(const Definition *definition, const char *tenant, Value tables, GError **error)
 {
-    Origin origin = { definition->file, definition->folder, definition->first_line };
+    Origin origin = { definition->file, definition->folder, definition->first_line, tables };
     return parse_one(origin, definition->source, tenant, error);
 }
 
-Definition *
-catalog_decode(const Document *document, GError **error)
+static Definition *
+decode_with(const Document *document, Value tables, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Value body;
     if (!read_body(arena, document, &body, error))
         return NULL;
     Origin origin = { unescaped_path(arena, body, "file"), unescaped_path(arena, body, "folder"),
-                      (int)value_get_integer(body, "first_line", 1) };
+                      (int)value_get_integer(body, "first_line", 1), tables };
     Definition *definition =
         parse_one(origin, value_as_text(value_get(body, "source")), document->key.tenant, error);
     if (definition)
         definition->version = document->version;
     return definition;
+}
+
+Definition *
+catalog_decode(const Document *document, GError **error)
+{
+    return decode_with(document, VALUE_NONE, error);
 }
 
 static bool
@@ -189,16 +195,22 @@ has_key(const Definition *definition, DocumentKey key)
 Definition *
 catalog_get(Ops *ops, DocumentKey key, GError **error)
 {
+    return catalog_get_with(ops, key, VALUE_NONE, error);
+}
+
+Definition *
+catalog_get_with(Ops *ops, DocumentKey key, Value tables, GError **error)
+{
     for (guint i = 0; ops->unapplied && i < ops->unapplied->len; i++) {
         if (has_key(ops->unapplied->pdata[i], key))
-            return copy_for(ops->unapplied->pdata[i], key.tenant, error);
+            return copy_for(ops->unapplied->pdata[i], key.tenant, tables, error);
     }
     g_autoptr(Arena) arena = arena_new();
     Document document;
     if (!store_get(ops->store, arena, key, LATEST_VERSION, &document, error))
         return NULL;
     if (document.version > 0)
-        return catalog_decode(&document, error);
+        return decode_with(&document, tables, error);
     error_set(error, ERROR_NOT_FOUND, "tenant %s has no %s named \"%s\"", key.tenant, key.kind,
               key.name);
     error_set_hint(error, "put it in the same file, or apply it first");
@@ -256,7 +268,8 @@ add_for_tenants(Ops *ops, GPtrArray *definitions, Definition *taken, const GPtrA
         return add_once(definitions, g_steal_pointer(&definition), error);
 
     for (guint i = 0; i + 1 < tenants->len; i++) {
-        if (!add_once(definitions, copy_for(definition, tenants->pdata[i], error), error))
+        if (!add_once(definitions, copy_for(definition, tenants->pdata[i], VALUE_NONE, error),
+                      error))
             return false;
     }
     definition->tenant = arena_strdup(definition->arena, tenants->pdata[tenants->len - 1]);

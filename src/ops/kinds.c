@@ -1,10 +1,13 @@
 #include "ops/kind.h"
 
 #include "ops/connection.h"
+#include "ops/flow.h"
 
 /* A file's definitions are started in this order. */
 const Kind *const kinds[] = {
     &connection_kind,
+    &settings_kind,
+    &flow_kind,
     NULL,
 };
 

@@ -22,6 +22,7 @@ struct Report {
      * row is shown whole. The row is borrowed. Returns false when no more rows are wanted. */
     bool (*row)(Report *report, const Column *columns, Value row);
     bool attention; /* set when records or rows need a person: exit status 3 */
+    bool is_cut;    /* set when a limit left rows out */
 };
 
 static inline bool

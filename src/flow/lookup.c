@@ -1,0 +1,120 @@
+#include "flow/lookup.h"
+
+#include "flow/fate.h"
+
+/* A wait is stored as a letter for what is wanted, the flow's name, a space and the key. */
+enum { WANTS_CONTENT = 'c', WANTS_RESULT = 'r' };
+
+typedef enum { MATCH_NONE, MATCH_UNSENT, MATCH_ONE, MATCH_SEVERAL } Match;
+
+static bool
+counts(const Record *record)
+{
+    return !(record->state.flags & (RECORD_UNFIT | RECORD_MISSING));
+}
+
+static Match
+find_match(Ledger *ledger, Arena *arena, Text key, char wanted, Record *record)
+{
+    if (!ledger)
+        return MATCH_NONE;
+    size_t matches = ledger_find(ledger, arena, key, record) && counts(record);
+    if (matches == 0) {
+        Records numbered = ledger_records(ledger, arena, (RecordQuery){ BY_NUMBER, .text = key });
+        for (size_t i = 0; i < numbered.count; i++) {
+            if (counts(&numbered.items[i]) && matches++ == 0)
+                *record = numbered.items[i];
+        }
+    }
+    if (matches != 1)
+        return matches ? MATCH_SEVERAL : MATCH_NONE;
+    RecordStatus status = record->state.status;
+    bool has_result =
+        record->state.delivered_digest
+        && (status == RECORD_FINISHED || status == RECORD_REPEAT || status == RECORD_CHANGED);
+    return wanted == WANTS_RESULT && !has_result ? MATCH_UNSENT : MATCH_ONE;
+}
+
+static Value
+result_of(FlowContext *context, Ledger *ledger, Arena *arena, const char *flow,
+          const Record *record)
+{
+    JobCache *cache = g_hash_table_lookup(context->answer_caches, flow);
+    if (!cache) {
+        cache = g_new0(JobCache, 1);
+        g_hash_table_insert(context->answer_caches, g_strdup(flow), cache);
+    }
+    Value answer = record_answer(ledger, cache, record);
+    return value_object_of(
+        arena, MEMBER("result", answer.kind ? value_copy(arena, answer) : value_null()),
+        MEMBER("steps", stored_json(arena, record->state.steps, value_object(NULL, 0))));
+}
+
+bool
+lookup_record(void *user, Arena *arena, const char *flow, Value key, const char *member,
+              Value *value, GError **error)
+{
+    FlowContext *context = user;
+    Text text;
+    if (!name_is_valid(flow))
+        return fail(error, ERROR_FAILED, "\"%s\" cannot be a flow's name", flow);
+    if (!key_of_value(arena, key, &text, error))
+        return error_prefix(error, "the key to look up in \"%s\": ", flow);
+
+    bool wants_result = member && (g_str_equal(member, "result") || g_str_equal(member, "steps"));
+    char wanted = wants_result ? WANTS_RESULT : WANTS_CONTENT;
+    Ledger *ledger = ledger_sibling(context->ledger, flow);
+    Record record;
+    Match match = find_match(ledger, arena, text, wanted, &record);
+    if (match == MATCH_SEVERAL)
+        return fail(error, ERROR_FAILED, "several records of \"%s\" have the number \"%s\"", flow,
+                    text.data);
+    if (match != MATCH_ONE) {
+        context->waits_for = text_of(arena_printf(arena, "%c%s %s", wanted, flow, text.data));
+        return fail(error, ERROR_UNAVAILABLE, "waits for \"%s\" to %s \"%s\"", flow,
+                    match == MATCH_NONE ? "read" : "deliver", text.data);
+    }
+    if (wants_result) {
+        *value = result_of(context, ledger, arena, flow, &record);
+        return true;
+    }
+    ledger_load(ledger, arena, (Records){ &record, 1 });
+    *value = record.content;
+    return value->kind
+           || fail(error, ERROR_FAILED, "\"%s\" no longer keeps the content of \"%s\"", flow,
+                   text.data);
+}
+
+static bool
+is_over(FlowContext *context, Arena *arena, Text wait)
+{
+    const char *space = strchr(wait.data, ' ');
+    if (!space)
+        return true;
+    const char *flow = arena_copy(arena, wait.data + 1, space - wait.data - 1);
+    Record record;
+    return find_match(ledger_sibling(context->ledger, flow), arena, text_of(space + 1),
+                      wait.data[0], &record)
+           >= MATCH_ONE;
+}
+
+bool
+lookup_release(FlowContext *context)
+{
+    Ledger *ledger = context->ledger;
+    bool released = false;
+    g_autofree char *previous = NULL;
+    g_autoptr(Arena) arena = arena_new();
+    for (Text wait; (wait = ledger_next_wait(ledger, arena, text_of(previous))).data;) {
+        if (is_over(context, arena, wait)) {
+            Records waiting = ledger_records(ledger, arena, (RecordQuery){ BY_WAIT, .text = wait });
+            for (size_t i = 0; i < waiting.count; i++)
+                ledger_move(ledger, &waiting.items[i], fate_pending(waiting.items[i].state));
+            released = true;
+        }
+        g_free(previous);
+        previous = g_strdup(wait.data);
+        arena_reset(arena);
+    }
+    return released;
+}

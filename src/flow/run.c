@@ -1,0 +1,269 @@
+#include "flow/run.h"
+
+#include "base/fault.h"
+#include "flow/lookup.h"
+#include "flow/plan.h"
+#include "flow/reader.h"
+#include "flow/sender.h"
+
+#include <inttypes.h>
+
+static const Micros longest_step = 200 * MILLISECOND;
+
+/* How long a stop waits for the replies to writes, which would otherwise be unknown. */
+static const Micros stop_grace = 20 * SECOND;
+
+struct Run {
+    FlowContext context;
+    Backlog *backlog;
+    Sender *sender;
+    Reader *reader;
+    Micros stop_deadline; /* 0 until it is asked to stop */
+    bool has_released_groups;
+    int64_t progress_at_release; /* when waiting records were last looked at */
+    bool has_ended;
+    Tally tally;
+};
+
+static int64_t
+progress_of(const Run *run)
+{
+    const RunCounts *counts = &run->context.counts;
+    return counts->added + counts->changed + counts->delivered;
+}
+
+/* After a failure of the store, nothing in memory can be trusted and nothing more may be sent. */
+static bool
+commit(Run *run)
+{
+    FlowContext *context = &run->context;
+    GError *error = NULL;
+    context_write_notes(context);
+    Tally tally = *ledger_tally(context->ledger);
+    FAULT_POINT("flow.before-commit");
+    if (ledger_commit(context->ledger, &error)) {
+        FAULT_POINT("flow.after-commit");
+        run->tally = tally;
+        return true;
+    }
+    context_fail(context, error);
+    run->has_ended = true;
+    return false;
+}
+
+Run *
+run_start(const FlowSetup *setup, GError **error)
+{
+    Ledger *ledger = ledger_open(setup->connectors.store, setup->connectors.tenant,
+                                 setup->config->name, LEDGER_RUN, error);
+    if (!ledger)
+        return NULL;
+    Run *run = g_new0(Run, 1);
+    FlowContext *context = &run->context;
+    context_init(context, setup, ledger);
+    if (!setup->is_polling)
+        context_note(context, LOG_RECORD, VALUE_NONE, "run started");
+
+    ledger_begin(ledger);
+    run->backlog = backlog_new(context);
+    run->sender = sender_new(context, run->backlog);
+    run->reader = reader_new(context, run->backlog);
+    lookup_release(context);
+    commit(run);
+    return run;
+}
+
+static bool
+is_stopping(const Run *run)
+{
+    return run->stop_deadline != 0;
+}
+
+static bool
+flushes(const Run *run)
+{
+    return reader_is_stalled(run->reader);
+}
+
+static bool
+is_at_rest(const Run *run)
+{
+    return reader_is_done(run->reader) && !sender_has_jobs(run->sender)
+           && backlog_is_empty(run->backlog) && !backlog_wants_fill(run->backlog, false);
+}
+
+/* A record may wait for another of its own flow, as a child does for its parent. */
+static bool
+may_release_waiting(const Run *run)
+{
+    return run->tally.by_status[RECORD_WAITING] > 0 && progress_of(run) > run->progress_at_release
+           && is_at_rest(run);
+}
+
+static bool
+has_work(const Run *run)
+{
+    if (sender_due(run->sender, flushes(run)) <= clock_monotonic())
+        return true;
+    bool has_jobs = sender_has_jobs(run->sender);
+    return !is_stopping(run)
+           && (reader_has_work(run->reader, has_jobs) || backlog_wants_fill(run->backlog, has_jobs)
+               || (reader_is_done(run->reader) && !run->has_released_groups)
+               || may_release_waiting(run));
+}
+
+static void
+transact(Run *run)
+{
+    FlowContext *context = &run->context;
+    if (ledger_begin(context->ledger))
+        backlog_rewind(run->backlog);
+    g_hash_table_remove_all(context->answer_caches);
+
+    if (sender_settle(run->sender))
+        reader_unblock(run->reader);
+    if (!is_stopping(run))
+        reader_transact(run->reader, sender_has_jobs(run->sender));
+    if (reader_is_done(run->reader) && !run->has_released_groups) {
+        run->has_released_groups = true;
+        backlog_release_groups(run->backlog, (ReadSoFar){ plan_read_until(context->ledger),
+                                                          reader_is_complete(run->reader) });
+    }
+    if (may_release_waiting(run)) {
+        run->progress_at_release = progress_of(run);
+        if (lookup_release(context))
+            backlog_rescan(run->backlog);
+    }
+    backlog_fill(run->backlog, sender_has_jobs(run->sender));
+    sender_begin(run->sender, flushes(run));
+    if (!commit(run))
+        return;
+    sender_send(run->sender);
+    if (context->connectors.http)
+        http_loop_flush(context->connectors.http);
+}
+
+static bool
+last_run_succeeded(Ledger *ledger, Arena *arena)
+{
+    LogEntry last;
+    return ledger_log_after(ledger, arena, LOG_SUCCESS, ledger_last_log(ledger) - 1, &last);
+}
+
+static void
+log_summary(Run *run)
+{
+    FlowContext *context = &run->context;
+    const RunCounts *counts = &context->counts;
+    g_autoptr(Arena) arena = arena_new();
+    if (context->setup.is_polling && !run_did_something(counts) && !context->failure
+        && last_run_succeeded(context->ledger, arena))
+        return;
+    const char *outcome = context->failure ? "failed" : is_stopping(run) ? "stopped" : "finished";
+    Value content =
+        value_with(arena, run_counts_value(arena, counts), TEXT("run"), value_string(outcome));
+    if (context->failure)
+        content = value_with(arena, content, TEXT("problem"),
+                             value_text(context_problem(context, arena, context->failure)));
+    context_note(context, context->failure ? LOG_ERROR : LOG_SUCCESS, content,
+                 "run %s: %" PRId64 " read, %" PRId64 " delivered, %" PRId64 " failed", outcome,
+                 counts->read, counts->delivered, counts->failed);
+}
+
+static Micros
+before(Micros age)
+{
+    return age ? clock_wall() - age : 0;
+}
+
+/* Prunes a slice, and ends the run once there is nothing more to prune. */
+static void
+wind_up(Run *run)
+{
+    FlowContext *context = &run->context;
+    const Retention *keep = context->config->keep;
+    ledger_begin(context->ledger);
+    run->has_ended =
+        is_stopping(run)
+        || !ledger_prune(context->ledger, (Retention){ before(keep->logs), before(keep->jobs),
+                                                       before(keep->content) });
+    if (run->has_ended)
+        log_summary(run);
+    commit(run);
+}
+
+static void
+heed_stop(Run *run)
+{
+    FlowContext *context = &run->context;
+    if (!is_stopping(run) && cancel_fired(context->connectors.stop)) {
+        run->stop_deadline = clock_monotonic() + stop_grace;
+        sender_halt(run->sender);
+    }
+    if (is_stopping(run) && clock_monotonic() >= run->stop_deadline) {
+        g_clear_pointer(&context->connectors.http, http_loop_free);
+        sender_abandon(run->sender);
+    }
+}
+
+Micros
+run_step(Run *run)
+{
+    FlowContext *context = &run->context;
+    Micros deadline = clock_monotonic() + longest_step;
+    while (!run->has_ended && clock_monotonic() < deadline) {
+        heed_stop(run);
+        Micros due = is_stopping(run) ? run->stop_deadline : reader_poll(run->reader);
+        if (has_work(run)) {
+            transact(run);
+            due = 0;
+        } else if (sender_is_done(run->sender) && (is_stopping(run) || is_at_rest(run))) {
+            wind_up(run);
+            continue;
+        }
+        due = MIN(due, sender_due(run->sender, flushes(run)));
+        HttpLoop *http = context->connectors.http;
+        if (!http || run->has_ended)
+            continue;
+        /* With nothing under way, the wait is the pool's and holds no worker. */
+        if (due > deadline && due != NEVER && http_loop_is_idle(http))
+            return due;
+        http_loop_run(http, MIN(due, deadline), is_stopping(run) ? NULL : context->connectors.stop);
+    }
+    return run->has_ended ? NEVER : clock_monotonic();
+}
+
+const RunCounts *
+run_counts(const Run *run)
+{
+    return &run->context.counts;
+}
+
+Value
+run_counts_value(Arena *arena, const RunCounts *counts)
+{
+    return value_object_of(arena, MEMBER("read", value_integer(arena, counts->read)),
+                           MEMBER("new", value_integer(arena, counts->added)),
+                           MEMBER("changed", value_integer(arena, counts->changed)),
+                           MEMBER("missing", value_integer(arena, counts->missing)),
+                           MEMBER("delivered", value_integer(arena, counts->delivered)),
+                           MEMBER("failed", value_integer(arena, counts->failed)),
+                           MEMBER("skipped", value_integer(arena, counts->skipped)));
+}
+
+bool
+run_finish(Run *run, Tally *tally, GError **error)
+{
+    FlowContext *context = &run->context;
+    *tally = run->tally;
+    GError *failure = g_steal_pointer(&context->failure);
+    g_clear_pointer(&context->connectors.http, http_loop_free);
+    reader_free(run->reader);
+    sender_free(run->sender);
+    backlog_free(run->backlog);
+    context_clear(context);
+    g_free(run);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}

@@ -1,0 +1,108 @@
+#include "flow/shape.h"
+
+#include "flow/fate.h"
+
+Shaped
+shape_failure(FlowContext *context, Arena *arena, const char *key, GError *error,
+              Obstacle *obstacle)
+{
+    Text waits_for = context->waits_for;
+    context->waits_for = (Text){ 0 };
+    bool waits = waits_for.data && error_is(error, ERROR_UNAVAILABLE);
+    if (!waits)
+        g_prefix_error(&error, "%s: ", key);
+    if (!waits && !error_is(error, ERROR_FAILED)) {
+        context_fail(context, error);
+        return SHAPE_STOPPED;
+    }
+    *obstacle =
+        (Obstacle){ context_problem(context, arena, error), waits ? waits_for : (Text){ 0 } };
+    g_error_free(error);
+    return waits ? SHAPE_WAITS : SHAPE_FAILED;
+}
+
+static bool
+passes(FlowContext *context, Arena *arena, Value content, bool *truth, GError **error)
+{
+    Scope scope = scope_of(context, arena, content);
+    *truth = true;
+    return !context->config->filter || expr_test(context->config->filter, &scope, truth, error);
+}
+
+Shaped
+shape_filter(FlowContext *context, Arena *arena, Value content, Obstacle *obstacle)
+{
+    GError *error = NULL;
+    bool truth = false;
+    if (!passes(context, arena, content, &truth, &error))
+        return shape_failure(context, arena, "filter", error, obstacle);
+    return truth ? SHAPED : SHAPE_FILTERED;
+}
+
+static bool
+map_input(FlowContext *context, Unit *unit, Text answers, GError **error)
+{
+    const Expr *own = unit->step->map;
+    const Expr *shared = context->config->map;
+    Scope scope = scope_of(context, unit->arena, unit->input);
+    unit->output = unit->input;
+    if (shared && (!own || expr_mentions(own, "mapped"))
+        && !expr_eval(shared, &scope, &unit->output, error))
+        return false;
+    if (own) {
+        Value steps = stored_json(unit->arena, answers, value_object(NULL, 0));
+        scope.names =
+            value_object_of(unit->arena, MEMBER("mapped", unit->output), MEMBER("steps", steps));
+        if (!expr_eval(own, &scope, &unit->output, error))
+            return false;
+    }
+    Value bad = value_find_bad_text(unit->output);
+    if (bad.kind)
+        return fail(error, ERROR_FAILED, "the text %s holds half a character",
+                    text_excerpt(unit->arena, (Text){ bad.text, bad.size }, 60));
+    unit->digest = unit->step->index == 0 ? value_digest(unit->output) : 0;
+    return true;
+}
+
+Shaped
+shape_output(FlowContext *context, Unit *unit, Obstacle *obstacle)
+{
+    GError *error = NULL;
+    Text answers = unit->step->index > 0 ? unit->records[0].state.steps : (Text){ 0 };
+    return map_input(context, unit, answers, &error)
+               ? SHAPED
+               : shape_failure(context, unit->arena, "map", error, obstacle);
+}
+
+RecordState
+shape_state(RecordState state, Shaped shaped, const Obstacle *obstacle)
+{
+    if (shaped == SHAPE_FILTERED)
+        return fate_filtered(state);
+    state =
+        fate_set(state, shaped == SHAPE_WAITS ? RECORD_WAITING : RECORD_ERROR, obstacle->problem);
+    state.waits_for = obstacle->waits_for;
+    return state;
+}
+
+/* 0 when it cannot be mapped, and 1 when it is filtered out. */
+static uint64_t
+outcome_digest(FlowContext *context, Arena *arena, Value content)
+{
+    Unit unit = { .arena = arena, .input = content, .step = context->config->steps };
+    bool truth = false;
+    bool ok = passes(context, arena, content, &truth, NULL)
+              && (!truth || map_input(context, &unit, (Text){ 0 }, NULL));
+    context->waits_for = (Text){ 0 };
+    return !ok ? 0 : truth ? unit.digest : 1;
+}
+
+bool
+shape_alike(FlowContext *context, Arena *arena, Value one, Value other)
+{
+    context->host.now = clock_wall();
+    uint64_t digest = outcome_digest(context, arena, one);
+    bool alike = digest != 0 && digest == outcome_digest(context, arena, other);
+    context->host.now = 0;
+    return alike;
+}

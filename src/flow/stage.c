@@ -1,0 +1,240 @@
+#include "flow/stage.h"
+
+#include "data/json.h"
+#include "flow/fate.h"
+#include "flow/group.h"
+#include "store/ranges.h"
+
+#include <inttypes.h>
+
+typedef enum { IS_NEW, IS_CHANGED, IS_KNOWN, IS_TWIN /* of one before it on the page */ } Novelty;
+
+typedef struct {
+    Extracted *extracted;
+    Novelty novelty;
+    Record *known;
+    Text document;
+} Entry;
+
+typedef struct {
+    Stager *stager;
+    Arena *arena;
+    GHashTable *by_id; /* the page's records so far */
+} Sorter;
+
+/* Whether a record is another one with the same ID, and not a new version of `known`. */
+static bool
+clashes(const Sorter *sorter, const Record *record, const Record *known)
+{
+    const Source *source = sorter->stager->context->config->source;
+    if (record->relation_id.data && known->relation_id.data
+        && !text_equal(record->relation_id, known->relation_id))
+        return true;
+    return source->endpoint.connector->source->is_snapshot
+           && seq_set_has(sorter->stager->seen_in_run, known->seq);
+}
+
+static void
+sort_entry(Sorter *sorter, Entry *entry, bool may_disown)
+{
+    Record *record = &entry->extracted->record;
+    const Record *twin = g_hash_table_lookup(sorter->by_id, &record->id);
+    Record found;
+    const Record *known =
+        twin                                                                              ? twin
+        : ledger_find(sorter->stager->context->ledger, sorter->arena, record->id, &found) ? &found
+                                                                                          : NULL;
+    bool is_same = known && known->digest == record->digest;
+
+    if (known && !is_same && may_disown && (twin || clashes(sorter, record, known))) {
+        const char *problem = arena_printf(
+            sorter->arena, "another record has the ID \"%s\" (`id` must tell them apart)",
+            record->id.data);
+        record_disown(sorter->arena, record, text_of(problem));
+        sort_entry(sorter, entry, false);
+        return;
+    }
+    if (twin) {
+        entry->novelty = IS_TWIN;
+        return;
+    }
+    g_hash_table_insert(sorter->by_id, &record->id, record);
+    if (!known)
+        return;
+    entry->known = (Record *)arena_copy(sorter->arena, known, sizeof *known);
+    unsigned flags = known->state.flags;
+    bool is_settled = !(flags & (RECORD_MISSING | RECORD_REREAD))
+                      && (flags & RECORD_UNFIT) <= (record->state.flags & RECORD_UNFIT);
+    entry->novelty = is_same && is_settled ? IS_KNOWN : IS_CHANGED;
+}
+
+static bool
+is_written(const Entry *entry)
+{
+    return entry->novelty == IS_NEW || entry->novelty == IS_CHANGED;
+}
+
+/* Writes each document that has a new or changed record as JSON, once. */
+static bool
+encode_documents(const Limits *limits, Arena *arena, Entry *entries, size_t count, GError **error)
+{
+    g_autoptr(GString) json = g_string_sized_new(4096);
+    const Entry *previous = NULL;
+    for (Entry *entry = entries; entry < entries + count; entry++) {
+        if (!is_written(entry))
+            continue;
+        if (previous && previous->extracted->document == entry->extracted->document) {
+            entry->document = previous->document;
+            continue;
+        }
+        json_write(g_string_truncate(json, 0), *entry->extracted->document);
+        if ((int64_t)json->len > limits->record) {
+            error_set(error, ERROR_FAILED,
+                      "the record \"%s\" has %zu bytes, and the limit is %" PRId64,
+                      entry->extracted->record.id.data, json->len, limits->record);
+            return error_hint(error, "raise limits.record if that is right");
+        }
+        entry->document = text_copy(arena, text_of_buffer(json));
+        previous = entry;
+    }
+    return true;
+}
+
+/* Comparing both versions under today's definition keeps an edit of it from resending anything. */
+static bool
+changes_nothing(FlowContext *context, Arena *arena, Record *known, const Record *record)
+{
+    RecordStatus status = known->state.status;
+    bool is_at_rest = status == RECORD_FINISHED || status == RECORD_REPEAT
+                      || status == RECORD_CHANGED || status == RECORD_CONTINUE;
+    if (!is_at_rest || known->state.flags & (RECORD_MISSING | RECORD_UNFIT)
+        || context->config->group)
+        return false;
+    ledger_load(context->ledger, arena, (Records){ known, 1 });
+    return known->content.kind && shape_alike(context, arena, known->content, record->content);
+}
+
+/* Gives a changed record its place in the ledger, and returns whether it is to be looked at. */
+static bool
+revise(Stager *stager, Arena *arena, Entry *entry)
+{
+    FlowContext *context = stager->context;
+    Record *record = &entry->extracted->record;
+    Record *known = entry->known;
+    RecordState unfit = record->state;
+    record->seq = known->seq;
+    record->revision = known->revision;
+    record->created_at = known->created_at;
+    record->state = known->state;
+    if (changes_nothing(context, arena, known, record))
+        return false;
+
+    if (known->state.status == RECORD_AWAIT)
+        backlog_rewind(stager->backlog);
+    RecordState to = fate_reread(known->state);
+    if (unfit.flags & RECORD_UNFIT) {
+        to.flags |= RECORD_UNFIT;
+        if (to.status == RECORD_AWAIT)
+            to = fate_set(to, unfit.status, unfit.problem);
+    }
+    ledger_move(context->ledger, record, to);
+    return to.status == RECORD_AWAIT;
+}
+
+static bool
+admit(FlowContext *context, Arena *arena, Record *record, Micros now)
+{
+    record->created_at = now;
+    /* Settling a member's group now saves writing it twice. */
+    if (context->config->group && record->state.status == RECORD_AWAIT)
+        group_enrol(context, arena, record, &record->state);
+    context->counts.failed += record->state.status == RECORD_ERROR;
+    context->counts.skipped += record->state.status == RECORD_CONTINUE;
+    return record->state.status == RECORD_AWAIT;
+}
+
+static void
+write_entries(Stager *stager, Arena *arena, Entry *entries, size_t count, Seq job)
+{
+    FlowContext *context = stager->context;
+    g_autofree Staged *staged = g_new(Staged, count);
+    g_autoptr(GPtrArray) pending = g_ptr_array_sized_new(count);
+    size_t written = 0;
+    Micros now = clock_wall();
+    for (Entry *entry = entries; entry < entries + count; entry++) {
+        if (!is_written(entry))
+            continue;
+        Record *record = &entry->extracted->record;
+        record->source_job = job;
+        if (entry->novelty == IS_NEW ? admit(context, arena, record, now)
+                                     : revise(stager, arena, entry))
+            g_ptr_array_add(pending, record);
+        staged[written++] = (Staged){ record, entry->document };
+    }
+    ledger_stage(context->ledger, context->config->source->paths, staged, written);
+    backlog_offer(stager->backlog, arena, (Record **)pending->pdata, pending->len);
+}
+
+static void
+note_siblings(Stager *stager, Text document_id)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Text prefix = text_of(arena_printf(arena, "%s_", document_id.data));
+    Records lines = ledger_records(stager->context->ledger, arena,
+                                   (RecordQuery){ BY_ID_PREFIX, .text = prefix });
+    for (size_t i = 0; i < lines.count; i++) {
+        if (text_equal(lines.items[i].relation_id, document_id))
+            seq_set_add(stager->siblings, lines.items[i].seq);
+    }
+}
+
+static StageCounts
+count_entries(Stager *stager, Arena *arena, const Entry *entries, size_t count)
+{
+    StageCounts counts = { 0 };
+    Ranges ranges = { g_string_new(NULL) };
+    for (const Entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->novelty == IS_TWIN) {
+            counts.unchanged++;
+            continue;
+        }
+        Seq seq = entry->known ? entry->known->seq : entry->extracted->record.seq;
+        bool is_first = seq_set_add(stager->seen_in_run, seq);
+        counts.first_seen += is_first;
+        counts.repeats += !seq_set_add(stager->seen_in_series, seq);
+        counts.added += entry->novelty == IS_NEW;
+        counts.changed += entry->novelty == IS_CHANGED;
+        counts.unsteady += entry->novelty == IS_CHANGED && !is_first;
+        counts.unchanged += entry->novelty == IS_KNOWN;
+        if (is_written(entry))
+            ranges_add(&ranges, seq);
+
+        const Extracted *extracted = entry->extracted;
+        if (stager->siblings && extracted->document_id.data
+            && (entry == entries || entry[-1].extracted->document != extracted->document))
+            note_siblings(stager, extracted->document_id);
+    }
+    counts.records = ranges_finish(&ranges, arena);
+    return counts;
+}
+
+StageResult
+stage_records(Stager *stager, Arena *arena, Extraction extraction, Seq job, StageCounts *counts,
+              GError **error)
+{
+    g_autoptr(GHashTable) by_id = g_hash_table_new(text_hash_key, text_equal_keys);
+    g_autofree Entry *entries = g_new0(Entry, extraction.count);
+    Sorter sorter = { stager, arena, by_id };
+    for (size_t i = 0; i < extraction.count; i++) {
+        entries[i].extracted = &extraction.items[i];
+        sort_entry(&sorter, &entries[i], true);
+        if (entries[i].novelty == IS_CHANGED && entries[i].known->state.status == RECORD_QUEUE)
+            return STAGE_BLOCKED;
+    }
+    if (!encode_documents(&stager->context->connectors.limits, arena, entries, extraction.count,
+                          error))
+        return STAGE_REFUSED;
+    write_entries(stager, arena, entries, extraction.count, job);
+    *counts = count_entries(stager, arena, entries, extraction.count);
+    return STAGED;
+}

@@ -1,0 +1,221 @@
+/* A user's decisions about records: retry, skip and resolve. */
+
+#include "base/log.h"
+#include "flow/doubt.h"
+#include "flow/fate.h"
+#include "ops/definitions.h"
+#include "ops/records.h"
+
+#include <inttypes.h>
+
+typedef enum { RETRY, SKIP, RESOLVE } Action;
+
+typedef struct {
+    Action action;
+    Selection selection;
+    bool resend;
+    bool delivered;
+    const char *job;
+
+    Ledger *ledger;
+    int64_t changed, left;
+    GHashTable *slots; /* for RESOLVE: job's seq → Verdicts */
+    GError *refusal;
+    Builder rows;
+} Edit;
+
+static const Column edit_columns[] = {
+    { "FLOW", "name" },       { "TENANT", "tenant" },         { "ACTION", "action" },
+    { "RECORDS", "records" }, { "LEFT ALONE", "left_alone" }, { 0 },
+};
+
+static bool
+is_named(const Edit *edit)
+{
+    return edit->selection.ids && *edit->selection.ids;
+}
+
+/* A record that was named, or is UNKNOWN by request, is not passed over in silence. */
+static bool
+leave_alone(Edit *edit, const Record *record)
+{
+    RecordStatus status = record->state.status;
+    edit->left++;
+    if (!is_named(edit) && !(edit->selection.status && status == RECORD_UNKNOWN))
+        return true;
+    static const char *const verbs[] = { "retry", "skip", "resolve" };
+    error_set(&edit->refusal, ERROR_INVALID, "cannot %s \"%s\": it is %s", verbs[edit->action],
+              record->id.data, record_status_names[shown_status(status)]);
+    if (status == RECORD_UNKNOWN)
+        error_set_hint(
+            &edit->refusal,
+            "the target may have it already; look, then `tenon resolve … --as delivered` or `--as not-delivered`");
+    else if (edit->action == RESOLVE)
+        error_set_hint(&edit->refusal, "only UNKNOWN records are resolved");
+    else if (record->state.flags & RECORD_UNFIT && record->state.problem.data)
+        error_set_hint(&edit->refusal, "it cannot be sent as it was read: %s",
+                       record->state.problem.data);
+    else if (edit->action == RETRY && status != RECORD_QUEUE)
+        error_set_hint(&edit->refusal, "--resend sends a delivered record again");
+    return false;
+}
+
+/* A group has one delivery state, so its other failed members go with the one that was named. */
+static void
+retry_group(Edit *edit, Arena *arena, Text group)
+{
+    Records members = ledger_records(edit->ledger, arena, (RecordQuery){ BY_GROUP, .text = group });
+    for (Record *member = members.items; member < members.items + members.count; member++) {
+        RecordState to = member->state;
+        if ((to.status == RECORD_ERROR || to.status == RECORD_CHANGED) && fate_retry(&to, false)) {
+            ledger_move(edit->ledger, member, to);
+            edit->changed++;
+        }
+    }
+}
+
+static void
+mark_slot(Edit *edit, const RecordState *state)
+{
+    void *job = GSIZE_TO_POINTER(state->target_job);
+    GArray *verdicts = g_hash_table_lookup(edit->slots, job);
+    if (!verdicts)
+        g_hash_table_insert(edit->slots, job, verdicts = g_array_new(false, true, sizeof(Verdict)));
+    g_array_set_size(verdicts, MAX(verdicts->len, (guint)state->slot + 1));
+    g_array_index(verdicts, Verdict, state->slot).kind =
+        edit->delivered ? VERDICT_ACCEPTED : VERDICT_REJECTED;
+}
+
+static bool
+edit_record(Arena *arena, Record *record, void *user)
+{
+    Edit *edit = user;
+    if (edit->action == RESOLVE) {
+        if (record->state.status != RECORD_UNKNOWN)
+            return leave_alone(edit, record);
+        mark_slot(edit, &record->state);
+        return true;
+    }
+    /* It may have moved with its group since it was listed. */
+    if (record->state.group.data && !ledger_find(edit->ledger, arena, record->id, record))
+        return true;
+    RecordState to = record->state;
+    if (edit->action == RETRY && to.status == RECORD_AWAIT && !edit->resend)
+        return true;
+    if (!(edit->action == RETRY ? fate_retry(&to, edit->resend) : fate_skip(&to)))
+        return leave_alone(edit, record);
+    ledger_move(edit->ledger, record, to);
+    edit->changed++;
+    if (edit->action == RETRY && to.group.data && !edit->selection.status)
+        retry_group(edit, arena, to.group);
+    return true;
+}
+
+static bool
+mark_job(Edit *edit, Arena *arena, GError **error)
+{
+    Job job;
+    if (!ledger_job(edit->ledger, arena, TARGET_JOB,
+                    ledger_seq_of(edit->ledger, IN_TJOB, edit->job), JOB_BRIEF, &job))
+        return fail(error, ERROR_NOT_FOUND, "there is no target job \"%s\"", edit->job);
+    Records records = doubt_records(edit->ledger, arena, &job);
+    for (size_t i = 0; i < records.count; i++)
+        mark_slot(edit, &records.items[i].state);
+    return records.count > 0
+           || fail(error, ERROR_INVALID, "job %s has no UNKNOWN records", edit->job);
+}
+
+static void
+settle_marked(Edit *edit, const FlowConfig *config)
+{
+    GHashTableIter jobs;
+    void *seq = NULL;
+    GArray *verdicts = NULL;
+    for (g_hash_table_iter_init(&jobs, edit->slots);
+         g_hash_table_iter_next(&jobs, &seq, (void **)&verdicts);) {
+        g_autoptr(Arena) arena = arena_new();
+        Job job;
+        if (ledger_job(edit->ledger, arena, TARGET_JOB, (Seq)GPOINTER_TO_SIZE(seq), JOB_BRIEF,
+                       &job))
+            edit->changed +=
+                (int64_t)doubt_settle(edit->ledger, config, &job, (Verdict *)verdicts->data,
+                                      verdicts->len, "user", INT64_MAX);
+    }
+}
+
+static bool
+edit_flow(const OpenFlow *flow, void *user, GError **error)
+{
+    Edit *edit = user;
+    Arena *arena = edit->rows.arena;
+    g_autoptr(GHashTable) slots = edit->slots =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    edit->ledger = flow->ledger;
+    edit->changed = edit->left = 0;
+    if (edit->job ? !mark_job(edit, arena, error)
+                  : !records_each(flow->ledger, edit->selection, WITHOUT_CONTENT, edit_record, edit,
+                                  error))
+        return false;
+    if (edit->refusal) {
+        g_propagate_error(error, g_steal_pointer(&edit->refusal));
+        return false;
+    }
+    settle_marked(edit, flow->config);
+
+    const char *action = edit->action == RETRY  ? "retried"
+                         : edit->action == SKIP ? "skipped"
+                         : edit->delivered      ? "resolved as delivered"
+                                                : "resolved as not delivered";
+    if (edit->changed > 0)
+        ledger_log(flow->ledger, LOG_NOTICE,
+                   text_of(arena_printf(arena, "%" PRId64 " record%s %s by a user", edit->changed,
+                                        edit->changed == 1 ? "" : "s", action)),
+                   (Text){ 0 });
+    builder_add(
+        &edit->rows,
+        value_copy(arena, value_object_of(arena, DEFINITION_MEMBERS(flow->definition),
+                                          MEMBER("action", value_string(action)),
+                                          MEMBER("records", value_integer(arena, edit->changed)),
+                                          MEMBER("left_alone", value_integer(arena, edit->left)))));
+    return true;
+}
+
+static bool
+run_edit(Ops *ops, const char *flow, Edit *edit, Report *report, GError **error)
+{
+    bool selects = is_named(edit) || edit->selection.status || edit->selection.search;
+    if (selects == (edit->job != NULL))
+        return fail(error, ERROR_INVALID, "say which records: by ID, with --status or --search%s",
+                    edit->action == RESOLVE ? ", or else with --job" : "");
+    g_autoptr(Arena) arena = edit->rows.arena = arena_new();
+    if (!flows_each(ops, flow, LEDGER_EDIT, edit_flow, edit, error))
+        return false;
+
+    Value rows = builder_list(&edit->rows);
+    for (size_t i = 0; i < rows.size; i++)
+        report_row(report, edit_columns, rows.items[i]);
+    if (edit->changed > 0 && edit->action != SKIP && !edit->delivered)
+        log_info("the flow's next run sends them");
+    return true;
+}
+
+bool
+ops_retry(Ops *ops, const char *flow, Selection selection, bool resend, Report *report,
+          GError **error)
+{
+    return run_edit(ops, flow, &(Edit){ RETRY, selection, .resend = resend }, report, error);
+}
+
+bool
+ops_skip(Ops *ops, const char *flow, Selection selection, Report *report, GError **error)
+{
+    return run_edit(ops, flow, &(Edit){ SKIP, selection }, report, error);
+}
+
+bool
+ops_resolve(Ops *ops, const char *flow, Selection selection, const char *job, bool delivered,
+            Report *report, GError **error)
+{
+    return run_edit(ops, flow, &(Edit){ RESOLVE, selection, .delivered = delivered, .job = job },
+                    report, error);
+}

@@ -1,0 +1,340 @@
+/* Runs a flow as a task: once, or on its schedule, each time with the flows that follow it.
+ *
+ * Between runs the task is only a timer. Each run takes the latest definition and the flow's lease,
+ * so runs never overlap, in this process or across processes. */
+
+#include "base/lock.h"
+#include "base/log.h"
+#include "data/datetime.h"
+#include "flow/run.h"
+#include "ops/definitions.h"
+#include "ops/flow.h"
+
+#include <inttypes.h>
+
+/* A flow with no schedule is polled, more slowly while nothing happens. */
+static const Micros first_poll = SECOND;
+static const Micros slowest_poll = 10 * SECOND;
+static const Micros slowest_after_failure = 5 * MINUTE;
+static const Micros lease_retry = 100 * MILLISECOND;
+
+typedef struct {
+    Work work;
+    Ops *ops;
+    const Definition *definition;
+    bool follows;
+    Micros from, to;
+    Task *task;
+
+    /* The task's own. */
+    GPtrArray *chain; /* names: the flow, then those that its run has set off */
+    guint link;       /* the one to run */
+    BoundFlow *flow;
+    Run *run;
+    Micros started_at;
+    Micros next_at; /* on the wall clock */
+    int runs, idle_runs, failed_runs;
+    bool has_said_waiting;
+    Builder rows;
+    bool attention;
+    GError *failure;
+
+    pthread_mutex_t lock; /* for the rest */
+    RunCounts shown;
+    bool is_done;
+} FlowWork;
+
+static const Column result_columns[] = {
+    { "FLOW", "name" },
+    { "TENANT", "tenant" },
+    { "READ", "read" },
+    { "NEW", "new" },
+    { "CHANGED", "changed" },
+    { "DELIVERED", "delivered" },
+    { "SKIPPED", "skipped" },
+    { "FAILED", "failed" },
+    { "TIME", "seconds", SHOW_DURATION },
+    { 0 },
+};
+
+static const char *
+current_name(const FlowWork *work)
+{
+    return work->chain->pdata[work->link];
+}
+
+/* Takes the error. Under --follow only a definition that is wrong from the start ends the work. */
+static void
+note_failure(FlowWork *work, GError *error)
+{
+    if (work->link > 0 || work->follows)
+        g_prefix_error(&error, "flow \"%s\": ", current_name(work));
+    bool is_wrong = error_is(error, ERROR_INVALID) || error_is(error, ERROR_NOT_FOUND);
+    if (!work->failure && (!work->follows || (is_wrong && work->runs == 0))) {
+        work->failure = error;
+        return;
+    }
+    log_failure(LEVEL_ERROR, error);
+    g_error_free(error);
+}
+
+static void
+add_followers(FlowWork *work, Texts names)
+{
+    for (size_t i = 0; i < names.count; i++) {
+        if (!g_ptr_array_find_with_equal_func(work->chain, names.items[i], g_str_equal, NULL))
+            g_ptr_array_add(work->chain, g_strdup(names.items[i]));
+    }
+}
+
+static Micros
+next_time(const FlowWork *work, const FlowConfig *config)
+{
+    Micros now = clock_wall();
+    if (config->cron)
+        return cron_next(config->cron, now, config->zone);
+    if (config->interval)
+        return work->started_at + config->interval;
+    if (work->failed_runs > 0)
+        return now + backoff_delay(work->failed_runs, first_poll, slowest_after_failure);
+    return now + backoff_delay(work->idle_runs + 1, first_poll, slowest_poll);
+}
+
+static void
+point_to_records(const Definition *flow, const Tally *tally)
+{
+    static const RecordStatus statuses[] = { RECORD_ERROR, RECORD_UNKNOWN, RECORD_CHANGED,
+                                             RECORD_WAITING };
+    bool is_default = g_str_equal(flow->tenant, DEFAULT_TENANT);
+    for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
+        int64_t count = tally->by_status[statuses[i]];
+        const char *name = record_status_names[shown_status(statuses[i])];
+        if (count > 0)
+            log_warning("%" PRId64
+                        " record%s %s; see why with: tenon records %s --status %s --by-error%s%s",
+                        count, count == 1 ? " is" : "s are",
+                        statuses[i] == RECORD_WAITING ? "waiting for a look-up" : name, flow->name,
+                        name, is_default ? "" : " --tenant ", is_default ? "" : flow->tenant);
+    }
+}
+
+static void
+tell_result(FlowWork *work, const RunCounts *counts, const Tally *tally)
+{
+    const Definition *flow = work->flow->definition;
+    if (work->follows && !run_did_something(counts))
+        return;
+    point_to_records(flow, tally);
+    if (work->follows) {
+        log_info("flow \"%s\": %" PRId64 " read, %" PRId64 " delivered, %" PRId64 " failed",
+                 flow->name, counts->read, counts->delivered, counts->failed);
+        return;
+    }
+    Arena *arena = work->rows.arena;
+    Value row = value_object_of(arena, DEFINITION_MEMBERS(flow));
+    Value numbers = run_counts_value(arena, counts);
+    for (size_t i = 0; i < numbers.size; i++)
+        row = value_with(arena, row, member_key(&numbers.members[i]), numbers.members[i].value);
+    row = value_with(arena, row, TEXT("attention"), value_integer(arena, tally_attention(tally)));
+    row = value_with(arena, row, TEXT("seconds"),
+                     value_seconds(arena, clock_wall() - work->started_at));
+    builder_add(&work->rows, value_copy(arena, row));
+    work->attention |= tally_attention(tally) > 0;
+}
+
+static void
+end_run(FlowWork *work)
+{
+    const FlowConfig *config = work->flow->setup.config;
+    RunCounts counts = *run_counts(work->run);
+    Tally tally;
+    GError *error = NULL;
+    bool ok = run_finish(g_steal_pointer(&work->run), &tally, &error);
+    tell_result(work, &counts, &tally);
+    if (!ok)
+        note_failure(work, error);
+
+    bool is_idle_poll = work->follows && !config->schedule && ok && !run_did_something(&counts);
+    if (!is_idle_poll) {
+        add_followers(work, ok ? config->then->success : config->then->failure);
+        add_followers(work, config->then->always);
+    }
+    if (work->link == 0) {
+        work->runs++;
+        work->idle_runs = is_idle_poll ? work->idle_runs + 1 : 0;
+        work->failed_runs = ok ? 0 : work->failed_runs + 1;
+        work->next_at = next_time(work, config);
+    }
+}
+
+/* Returns false while the run has to wait for another to end. */
+static bool
+begin_run(FlowWork *work)
+{
+    const char *tenant = work->definition->tenant;
+    bool is_scheduled = work->follows || work->link > 0;
+    bool paused = false;
+    GError *error = NULL;
+    work->started_at = clock_wall();
+    work->flow = flow_bind(work->ops, tenant, current_name(work), &error);
+    if (work->flow
+        && (!is_scheduled || flow_is_paused(work->ops, tenant, current_name(work), &paused, &error))
+        && !paused) {
+        FlowSetup *setup = &work->flow->setup;
+        setup->is_polling = work->follows;
+        setup->from = work->link == 0 ? work->from : 0;
+        setup->to = work->link == 0 ? work->to : 0;
+        work->run = run_start(setup, &error);
+    }
+    bool is_taken = error_is(error, ERROR_CONFLICT);
+    if (is_taken && !work->follows && !work->has_said_waiting)
+        log_info("waiting for another run of flow \"%s\" to end", current_name(work));
+    work->has_said_waiting = is_taken;
+    if (is_taken)
+        g_error_free(error);
+    else if (error)
+        note_failure(work, error);
+
+    if (!work->run && work->link == 0)
+        work->next_at =
+            work->flow ? next_time(work, work->flow->setup.config) : clock_wall() + slowest_poll;
+    return !is_taken || (work->follows && work->link == 0);
+}
+
+static Micros
+finish_work(FlowWork *work)
+{
+    LOCKED(&work->lock);
+    work->is_done = true;
+    ops_notify(work->ops);
+    return NEVER;
+}
+
+static Micros
+next_link(FlowWork *work)
+{
+    g_clear_pointer(&work->flow, bound_flow_free);
+    bool is_stopped = cancel_fired(work->ops->stop);
+    if (is_stopped && !work->follows && !work->failure)
+        error_set(&work->failure, ERROR_CANCELLED,
+                  "stopped before it had caught up; the next run goes on from here");
+    if (++work->link < work->chain->len && !is_stopped)
+        return clock_monotonic();
+    g_ptr_array_set_size(work->chain, 1);
+    work->link = 0;
+    return work->follows && !work->failure && !is_stopped ? clock_monotonic() : finish_work(work);
+}
+
+static Micros
+step(void *state)
+{
+    FlowWork *work = state;
+    if (work->is_done)
+        return NEVER;
+    if (!work->run && !cancel_fired(work->ops->stop)) {
+        /* The wall clock may be set meanwhile, so a long wait is taken in pieces. */
+        Micros wait = work->follows && work->link == 0 ? work->next_at - clock_wall() : 0;
+        if (wait > 0)
+            return clock_monotonic() + MIN(wait, MINUTE);
+        if (!begin_run(work)) {
+            g_clear_pointer(&work->flow, bound_flow_free);
+            return clock_monotonic() + lease_retry;
+        }
+    }
+    if (work->run) {
+        Micros due = run_step(work->run);
+        pthread_mutex_lock(&work->lock);
+        work->shown = *run_counts(work->run);
+        pthread_mutex_unlock(&work->lock);
+        if (due != NEVER)
+            return due;
+        end_run(work);
+    }
+    return next_link(work);
+}
+
+static bool
+done(Work *base)
+{
+    FlowWork *work = (FlowWork *)base;
+    if (cancel_fired(work->ops->stop))
+        task_wake(work->task);
+    LOCKED(&work->lock);
+    return work->is_done;
+}
+
+static void
+progress(Work *base, GString *line)
+{
+    FlowWork *work = (FlowWork *)base;
+    LOCKED(&work->lock);
+    const RunCounts *counts = &work->shown;
+    g_string_append_printf(
+        line,
+        "%s: %" PRId64 " read, %" PRId64 " delivered, %" PRId64 " skipped, %" PRId64 " failed",
+        work->definition->name, counts->read, counts->delivered, counts->skipped, counts->failed);
+}
+
+static bool
+finish(Work *base, Report *report, GError **error)
+{
+    g_autofree FlowWork *work = (FlowWork *)base;
+    task_remove(work->task);
+    Value rows = builder_list(&work->rows);
+    for (size_t i = 0; i < rows.size; i++)
+        report_row(report, result_columns, rows.items[i]);
+    report->attention |= work->attention;
+    arena_unref(work->rows.arena);
+    g_ptr_array_unref(work->chain);
+    if (!work->failure)
+        return true;
+    g_propagate_error(error, work->failure);
+    return false;
+}
+
+static bool
+read_span(const FlowConfig *config, const RunOptions *options, Micros *from, Micros *to,
+          GError **error)
+{
+    const Window *window = config->source->window;
+    if (!options->from && !options->to)
+        return true;
+    if (!window)
+        return fail(error, ERROR_INVALID, "--from and --to need a source with a \"window\"");
+    *from = window->earliest;
+    *to = clock_wall() / SECOND * SECOND;
+    return time_argument("from", options->from, config->zone, from, error)
+           && time_argument("to", options->to, config->zone, to, error)
+           && (*from < *to || fail(error, ERROR_INVALID, "--from must be before --to"));
+}
+
+bool
+time_argument(const char *flag, const char *text, GTimeZone *zone, Micros *time, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!text || datetime_parse(text_of(text), zone, time, &cause))
+        return true;
+    return fail(error, ERROR_INVALID, "--%s: %s", flag, cause->message);
+}
+
+Work *
+flow_start(Ops *ops, const Definition *definition, const RunOptions *options, GError **error)
+{
+    Micros from = 0;
+    Micros to = 0;
+    if (!read_span(definition->config, options, &from, &to, error))
+        return NULL;
+    FlowWork *work = g_new(FlowWork, 1);
+    *work = (FlowWork){ { done, progress, finish },
+                        ops,
+                        definition,
+                        options->follow,
+                        from,
+                        to,
+                        .chain = g_ptr_array_new_with_free_func(g_free),
+                        .rows = { arena_new() },
+                        .lock = PTHREAD_MUTEX_INITIALIZER };
+    g_ptr_array_add(work->chain, g_strdup(definition->name));
+    work->task = pool_add(ops->flow_pool, step, work, definition->tenant, NULL);
+    return &work->work;
+}
