@@ -63,6 +63,10 @@ definition_read(const DefinitionType *const *types, Origin origin, const YamlDoc
         reader.compiler.tables = settings_override(arena, value_get(tree, "tables"), origin.tables);
         reader.compiler.script = value_as_text(value_get(tree, "script")).data;
     }
+    if (!script_check(&reader.compiler, error)) {
+        option_locate(&reader, value_get(tree, "script"), error);
+        return NULL;
+    }
     definition->config = options_read(&reader, type->options(), type->key, tree, error);
     if (!definition->config)
         return NULL;
