@@ -80,11 +80,11 @@ learn_everywhere(Redactor *redactor, Text text, const char *label)
     return is_new;
 }
 
-void
+bool
 redactor_add(Redactor *redactor, Text secret, const char *label)
 {
     if (secret.size < SHORTEST_SECRET || !learn_everywhere(redactor, secret, label))
-        return;
+        return false;
 
     g_autofree char *in_url = g_uri_escape_bytes((const guint8 *)secret.data, secret.size, NULL);
     learn_everywhere(redactor, text_of(in_url), label);
@@ -96,6 +96,7 @@ redactor_add(Redactor *redactor, Text secret, const char *label)
     learn_everywhere(redactor, text_of_buffer(in_json), label);
     g_string_replace(in_json, "/", "\\/", 0);
     learn_everywhere(redactor, text_of_buffer(in_json), label);
+    return true;
 }
 
 static const Secret *

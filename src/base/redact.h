@@ -17,8 +17,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 Redactor *redactor_global(void);
 
 /* Also learns the secret as a URL and as a JSON string would spell it. A secret of under eight
- * bytes is replaced only where it stands as a whole word, and one of under three is not. */
-void redactor_add(Redactor *redactor, Text secret, const char *label);
+ * bytes is replaced only where it stands as a whole word, and one of under three is not. Returns
+ * whether it was new. */
+bool redactor_add(Redactor *redactor, Text secret, const char *label);
 
 /* Returns `text` itself when it holds no secret, or else a copy that ends in a NUL. */
 Text redact(Redactor *redactor, Arena *arena, Text text);

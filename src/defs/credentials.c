@@ -2,6 +2,8 @@
 
 #include "net/http_url.h"
 
+#include <pthread.h>
+
 /* A parameter named just `key` is as often a field's name as a credential. */
 enum { SHORTEST_BARE_KEY = 16 };
 
@@ -40,16 +42,24 @@ is_template(Text text)
     return memmem(text.data, text.size, "{{", 2) || memmem(text.data, text.size, "${", 2);
 }
 
+static GRegex *pattern;
+
+static void
+compile_pattern(void)
+{
+    /* Each branch captures a name, which is empty where the place alone tells, and a value. */
+    pattern = g_regex_new("(?|^(?:Bearer|Basic|Token) +()(\\S+)$"
+                          "|://[^/@:]*:(?!\\d+[?#])()([^/]+)@"
+                          "|[?&]([\\w.-]+)=([^&\\s]+)"
+                          "|(?:^|\\s)(\\w*password)\\s*=\\s*(?|'((?:[^'\\\\]|\\\\.)*)'|(\\S+)))",
+                          G_REGEX_CASELESS, 0, NULL);
+}
+
 GArray *
 credentials_inside(const char *text)
 {
-    /* Each branch captures a name, which is empty where the place alone tells, and a value. */
-    g_autoptr(GRegex) pattern =
-        g_regex_new("(?|^(?:Bearer|Basic|Token) +()(\\S+)$"
-                    "|://[^/@:]*:(?!\\d+[?#])()([^/]+)@"
-                    "|[?&]([\\w.-]+)=([^&\\s]+)"
-                    "|(?:^|\\s)(\\w*password)\\s*=\\s*(?|'((?:[^'\\\\]|\\\\.)*)'|(\\S+)))",
-                    G_REGEX_CASELESS, 0, NULL);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile_pattern);
     GArray *found = g_array_new(false, false, sizeof(Text));
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match);
@@ -91,8 +101,8 @@ teach_each(Redactor *redactor, GArray *credentials, const char *label)
 void
 credentials_teach(Redactor *redactor, const char *secret, const char *label)
 {
-    redactor_add(redactor, text_of(secret), label);
-    teach_each(redactor, credentials_inside(secret), "***");
+    if (redactor_add(redactor, text_of(secret), label))
+        teach_each(redactor, credentials_inside(secret), "***");
 }
 
 void

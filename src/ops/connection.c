@@ -2,6 +2,8 @@
 
 #include "connectors/http/http.h"
 #include "data/json.h"
+#include "ops/catalog.h"
+#include "ops/flow.h"
 
 enum { CHECK_REPLY_LIMIT = 64 << 20 };
 
@@ -30,7 +32,63 @@ try_connection(Ops *ops, const Definition *definition, GError **error)
     return http_try_connection(definition->config, &context, error);
 }
 
+static bool
+names_connection(Value tree, const char *name)
+{
+    if (text_equal(value_as_text(value_get(value_get(tree, "http"), "connection")), text_of(name)))
+        return true;
+    for (size_t i = 0; (tree.kind == VALUE_LIST || tree.kind == VALUE_OBJECT) && i < tree.size;
+         i++) {
+        if (names_connection(tree.kind == VALUE_LIST ? tree.items[i] : tree.members[i].value, name))
+            return true;
+    }
+    return false;
+}
+
+/* As written, without the query, which may hold a key that is changed from time to time. */
+static Text
+address_of(const Definition *connection)
+{
+    const char *url = value_get(connection->tree, "url").text;
+    size_t size = strcspn(url, "?");
+    return (Text){ url, size - (size && url[size - 1] == '/') };
+}
+
+/* Moving a connection moves each flow that uses it. */
+static bool
+replace(Ops *ops, const Definition *current, const Definition *next, StatePolicy state,
+        bool dry_run, GError **error)
+{
+    if (text_equal(address_of(current), address_of(next)))
+        return true;
+    g_autoptr(Arena) arena = arena_new();
+    Document *flows = NULL;
+    size_t count = 0;
+    if (!store_list(ops->store, arena, (DocumentKey){ next->tenant, flow_kind.type.key }, &flows,
+                    &count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(Definition) flow = catalog_decode(&flows[i], NULL);
+        bool must_ask = false;
+        if (flow && names_connection(flow->tree, next->name)
+            && !flow_move_state(ops, flow, state, dry_run, &must_ask, error))
+            return false;
+        if (!must_ask)
+            continue;
+        error_set(error, ERROR_INVALID,
+                  "%s:%u: connection \"%s\" moves from " TEXT_FORMAT " to " TEXT_FORMAT
+                  ", and flow \"%s\" has delivered records through it",
+                  next->file, (unsigned)value_get(next->tree, "url").line, next->name,
+                  TEXT_ARGS(address_of(current)), TEXT_ARGS(address_of(next)), flows[i].key.name);
+        return error_hint(
+            error,
+            "add --keep-state to go on from what was delivered, or --reset-state to have every flow that uses it forget that and send everything again");
+    }
+    return true;
+}
+
 const Kind connection_kind = {
     .type = { "connection", connection_options, .per_tenant = true },
     .connect = try_connection,
+    .replace = replace,
 };

@@ -145,6 +145,24 @@ has_sent(const Tally *tally)
            || count[RECORD_CHANGED] || count[RECORD_QUEUE];
 }
 
+bool
+flow_move_state(Ops *ops, const Definition *flow, StatePolicy state, bool dry_run, bool *must_ask,
+                GError **error)
+{
+    *must_ask = false;
+    if (state == STATE_KEEP || (state == STATE_RESET && dry_run))
+        return true;
+    g_autoptr(Ledger) ledger = ledger_open(ops->store, flow->tenant, flow->name,
+                                           state == STATE_RESET ? LEDGER_RUN : LEDGER_READ, error);
+    if (!ledger)
+        return false;
+    ledger_begin(ledger);
+    *must_ask = state == STATE_ASK && has_sent(ledger_tally(ledger));
+    if (state == STATE_RESET)
+        ledger_erase(ledger);
+    return ledger_commit(ledger, error);
+}
+
 static bool
 require_same(const char *side, const char *before, const char *after, const Definition *next,
              GError **error)
@@ -169,21 +187,12 @@ replace(Ops *ops, const Definition *current, const Definition *next, StatePolicy
     const char *targets[] = { flow_target_identity(arena, current->config),
                               flow_target_identity(arena, next->config) };
     bool is_same = g_str_equal(sources[0], sources[1]) && g_str_equal(targets[0], targets[1]);
-    if (state == STATE_RESET ? dry_run : state == STATE_KEEP || is_same)
-        return true;
-
-    g_autoptr(Ledger) ledger = ledger_open(ops->store, next->tenant, next->name,
-                                           state == STATE_RESET ? LEDGER_RUN : LEDGER_READ, error);
-    if (!ledger)
-        return false;
-    ledger_begin(ledger);
-    bool must_ask = state == STATE_ASK && has_sent(ledger_tally(ledger));
-    if (state == STATE_RESET)
-        ledger_erase(ledger);
-    return ledger_commit(ledger, error)
-           && (!must_ask
-               || (require_same("source", sources[0], sources[1], next, error)
-                   && require_same("target", targets[0], targets[1], next, error)));
+    bool must_ask = false;
+    return (is_same && state != STATE_RESET)
+           || (flow_move_state(ops, next, state, dry_run, &must_ask, error)
+               && (!must_ask
+                   || (require_same("source", sources[0], sources[1], next, error)
+                       && require_same("target", targets[0], targets[1], next, error))));
 }
 
 const Kind flow_kind = {

@@ -39,3 +39,8 @@ bool ops_pause(Ops *ops, const char *name, bool paused, Report *report, GError *
 /* Reads the value of --from or --to. Leaves `time` alone when `text` is NULL. */
 bool time_argument(const char *flag, const char *text, GTimeZone *zone, Micros *time,
                    GError **error);
+
+/* For a flow that is pointed at another endpoint: forgets its state under STATE_RESET, and sets
+ * `must_ask` when it has sent records and the user has not said what becomes of that. */
+bool flow_move_state(Ops *ops, const Definition *flow, StatePolicy state, bool dry_run,
+                     bool *must_ask, GError **error);

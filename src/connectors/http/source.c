@@ -173,8 +173,7 @@ static Value
 source_guess_next(void *source, Arena *arena, Value position, size_t count)
 {
     const Source *self = source;
-    /* A page that is asked for in vain would use up the quota. */
-    if (!self->config->paging || self->endpoint->access->quota)
+    if (!self->config->paging)
         return VALUE_NONE;
     return paging_count_on(self->config->paging, arena, position, count);
 }
