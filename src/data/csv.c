@@ -11,8 +11,20 @@ struct CsvReader {
     CsvRows *rows;
     Value columns;
     size_t named_width; /* up to the last column that has a name */
-    int64_t header_line;
+    CsvLayout layout;
+    GQueue ahead; /* of HeldRow: those that may turn out to be the footer */
 };
+
+typedef struct {
+    Arena *arena;
+    CsvRow row;
+} HeldRow;
+
+static void
+held_row_free(void *held)
+{
+    arena_unref(((HeldRow *)held)->arena);
+}
 
 #define HEADER_ADVICE "if the header is on another line, give its number as \"header\""
 
@@ -36,7 +48,7 @@ read_header(CsvReader *reader, GError **error)
         reader->named_width = name.size > 0 ? i + 1 : reader->named_width;
     }
     reader->columns = builder_list(&columns);
-    reader->header_line = row.line;
+    reader->layout.header_line = row.line;
     return true;
 }
 
@@ -47,6 +59,7 @@ csv_reader_new(Input *input, CsvLayout *layout, size_t most_bytes, GError **erro
         return NULL;
     g_autoptr(CsvReader) reader = g_new0(CsvReader, 1);
     reader->arena = arena_new();
+    reader->layout = *layout;
     reader->rows = csv_rows_new(input, layout->separator, layout->is_spaced, most_bytes);
     return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
 }
@@ -56,6 +69,7 @@ csv_reader_free(CsvReader *reader)
 {
     if (!reader)
         return;
+    g_queue_clear_full(&reader->ahead, held_row_free);
     csv_rows_free(reader->rows);
     arena_unref(reader->arena);
     g_free(reader);
@@ -72,10 +86,10 @@ refuse_width(const CsvReader *reader, const CsvRow *row, GError **error)
 {
     error_set(error, ERROR_FAILED,
               "the row has %zu cell%s, but the header on line %" PRId64 " has %zu", row->count,
-              row->count == 1 ? "" : "s", reader->header_line, reader->named_width);
+              row->count == 1 ? "" : "s", reader->layout.header_line, reader->named_width);
     error_set_hint(error, "%s; " HEADER_ADVICE,
                    row->count < reader->named_width
-                       ? "complete the row or remove it"
+                       ? "complete the row, or count it in \"footer\""
                        : "put quotes around a cell that holds the separator");
     return input_blame_line(row->line, error);
 }
@@ -89,7 +103,7 @@ check_unnamed(const CsvReader *reader, const CsvRow *row, size_t column, GError 
         return refuse_width(reader, row, error);
     error_set(error, ERROR_FAILED,
               "column %zu has a value, but no name in the header on line %" PRId64, column + 1,
-              reader->header_line);
+              reader->layout.header_line);
     error_set_hint(error, "name the column; " HEADER_ADVICE);
     return input_blame_line(row->line, error);
 }
@@ -105,20 +119,85 @@ repeats_header(const CsvReader *reader, const CsvRow *row)
     return row->filled > 1;
 }
 
+static bool
+is_total(const CsvRow *row)
+{
+    static const char *const labels[] = { "total", "totals", "subtotal", "grand total", "sum",
+                                          "合计",  "总计",   "小计",     "合計",        "總計" };
+    size_t first = 0;
+    while (csv_cell_is_blank(row->cells[first]))
+        first++;
+    Text label = text_trimmed(row->cells[first]);
+    label.size -= g_str_has_suffix(label.data, ":")    ? 1
+                  : g_str_has_suffix(label.data, "：") ? strlen("：")
+                                                       : 0;
+    bool matches = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(labels) && !matches; i++)
+        matches = label.size == strlen(labels[i])
+                  && g_ascii_strncasecmp(label.data, labels[i], label.size) == 0;
+    for (size_t i = first + 1; i < row->count && matches; i++)
+        matches = !strpbrk(row->cells[i].data, G_CSET_A_2_Z G_CSET_a_2_z);
+    return matches && row->filled > 1;
+}
+
+static bool
+refuse_total(const CsvRow *row, GError **error)
+{
+    error_set(error, ERROR_FAILED, "the row looks like a total, and not a record");
+    error_set_hint(error, "set totals: skip, or totals: keep if it is a record");
+    return input_blame_line(row->line, error);
+}
+
+/* The next row above the footer. */
+static bool
+next_row(CsvReader *reader, Arena *arena, CsvRow *row, GError **error)
+{
+    if (reader->layout.footer_rows == 0)
+        return csv_rows_next(reader->rows, arena, row, error);
+    while (reader->ahead.length <= reader->layout.footer_rows) {
+        if (!csv_rows_next(reader->rows, arena, row, error))
+            return false;
+        if (row->filled == 0)
+            return true;
+        Arena *own = arena_new();
+        HeldRow *held = arena_array(own, HeldRow, 1);
+        *held = (HeldRow){ own, csv_row_copy(own, *row) };
+        g_queue_push_tail(&reader->ahead, held);
+    }
+    HeldRow *held = g_queue_pop_head(&reader->ahead);
+    *row = csv_row_copy(arena, held->row);
+    held_row_free(held);
+    return true;
+}
+
+/* The next row that is a record, or an empty one at the end. */
+static bool
+next_record_row(CsvReader *reader, Arena *arena, CsvRow *row, GError **error)
+{
+    while (next_row(reader, arena, row, error)) {
+        if (row->filled == 0)
+            return true;
+        if (reader->layout.totals != TOTALS_KEEP && is_total(row)) {
+            if (reader->layout.totals == TOTALS_REFUSE)
+                return refuse_total(row, error);
+        } else if (row->count < reader->named_width) {
+            return refuse_width(reader, row, error);
+        } else if (!repeats_header(reader, row)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool
 csv_reader_next(CsvReader *reader, Arena *arena, Value columns, Value *record, GError **error)
 {
     CsvRow row;
     *record = VALUE_NONE;
-    do {
-        if (!csv_rows_next(reader->rows, arena, &row, error))
-            return false;
-        if (row.filled == 0)
-            return true;
-        if (row.count < reader->named_width)
-            return refuse_width(reader, &row, error);
-    } while (repeats_header(reader, &row));
-
+    if (!next_record_row(reader, arena, &row, error))
+        return false;
+    if (row.filled == 0)
+        return true;
     Member *members = arena_alloc(arena, reader->named_width * sizeof(Member));
     size_t count = 0;
     for (size_t i = 0; i < row.count; i++) {

@@ -4,10 +4,15 @@
 #include "data/input.h"
 #include "data/value.h"
 
-/* What is zero is found from the start of the text. */
+/* For a row that is only a label such as "Total" and numbers. */
+typedef enum { TOTALS_KEEP, TOTALS_SKIP, TOTALS_REFUSE } Totals;
+
+/* A separator or a header's line that is zero is found from the start of the text. */
 typedef struct {
     char separator;
     int64_t header_line;
+    int64_t footer_rows; /* left out at the end; empty ones do not count */
+    Totals totals;
     bool is_spaced; /* typed as `a, b`: those spaces are not part of the cells */
 } CsvLayout;
 

@@ -26,10 +26,8 @@ take_sample(Arena *arena, const Input *whole, char separator, bool trims, Sample
     input->line = whole->line;
     *sample = (Sample){ separator };
     for (CsvRow row;
-         sample->count < SAMPLE_ROWS && csv_rows_next(rows, arena, &row, NULL) && row.filled;) {
-        row.cells = (const Text *)arena_copy(arena, row.cells, row.count * sizeof(Text));
-        sample->rows[sample->count++] = row;
-    }
+         sample->count < SAMPLE_ROWS && csv_rows_next(rows, arena, &row, NULL) && row.filled;)
+        sample->rows[sample->count++] = csv_row_copy(arena, row);
     for (size_t i = 0; i < sample->count; i++) {
         size_t width = sample->rows[i].count, agreeing = 0;
         for (size_t j = 0; j < sample->count; j++)

@@ -156,3 +156,13 @@ csv_rows_next(CsvRows *rows, Arena *arena, CsvRow *row, GError **error)
             return true;
     }
 }
+
+CsvRow
+csv_row_copy(Arena *arena, CsvRow row)
+{
+    Text *cells = arena_array(arena, Text, row.count);
+    for (size_t i = 0; i < row.count; i++)
+        cells[i] = text_copy(arena, row.cells[i]);
+    row.cells = cells;
+    return row;
+}

@@ -12,6 +12,9 @@ typedef struct {
     bool follows_gap; /* an empty row came before it */
 } CsvRow;
 
+/* A deep copy. */
+CsvRow csv_row_copy(Arena *arena, CsvRow row);
+
 typedef struct CsvRows CsvRows;
 
 /* With `trims`, the spaces around a cell are not part of it. Borrows `input`. */

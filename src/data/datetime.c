@@ -310,6 +310,9 @@ datetime_parse(Text text, GTimeZone *zone, Micros *time, GError **error)
             return true;
     }
     refuse(text, "is not a date or a time", error);
+    if (text.size == 5 && copy_trimmed(text, copy) && count_digits(copy) == 5)
+        return error_hint(error,
+                          "for a spreadsheet's day number, write '1899-12-30' | date_add(NUMBER)");
     return error_hint(error, "write it as 2026-01-31 08:00:00, or give its form, as in "
                              "| parse_date('%%d.%%m.%%y')");
 }

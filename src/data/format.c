@@ -32,10 +32,15 @@ parse_item(FormatReader *reader, Arena *arena, size_t size, Value *item, GError 
     Input *input = reader->input;
     if (!input_check_size(size, reader->reading.most_record, input->line, error))
         return false;
-    if (!json_read_within(arena, (Text){ input->rest.data, size }, reader->reading.depth, item,
-                          error))
+    Text text = { input->rest.data, size };
+    if (!json_read_within(arena, text, reader->reading.depth, item, NULL)) {
+        /* Again on one line, so that the message counts bytes and not lines of its own. */
+        text = text_copy(arena, text);
+        g_strdelimit((char *)text.data, "\n", '\r');
+        json_read_within(arena, text, reader->reading.depth, item, error);
         return error_prefix(error, "in the record that starts on line %" G_GINT64_FORMAT ": ",
                             input->line);
+    }
     input_pass(input, size);
     return true;
 }
@@ -66,7 +71,9 @@ next_line(FormatReader *reader, Arena *arena, Value *item, GError **error)
     reader->is_ended = size == 0;
     return size == 0 || parse_item(reader, arena, size, item, error)
            || (error && !error_get_hint(*error)
-               && error_hint(error, "JSON Lines has one whole value on each line"));
+               && error_hint(
+                   error,
+                   "JSON Lines has one whole value on each line; for one list, set format: json"));
 }
 
 /* Finds the comma or the bracket that ends an item of a list. The parser checks all the rest. */

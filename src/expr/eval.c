@@ -46,6 +46,22 @@ found(Eval *eval, const Node *node, Value within, Value key, Value value)
     return value.kind;
 }
 
+static Value
+field_in_other_case(const Eval *eval, Text name)
+{
+    Value record = eval->scope->record, match = VALUE_NONE;
+    for (size_t i = 0; eval->ignores_case && record.kind == VALUE_OBJECT && i < record.size; i++) {
+        const Member *member = &record.members[i];
+        if (name.data && member->key_size == name.size
+            && g_ascii_strcasecmp(member->key, name.data) == 0) {
+            if (match.kind)
+                return VALUE_NONE;
+            match = member->value;
+        }
+    }
+    return match;
+}
+
 static bool
 eval_name(Eval *eval, const Node *node, Value *value)
 {
@@ -59,6 +75,8 @@ eval_name(Eval *eval, const Node *node, Value *value)
         *value = value_find(scope->record, name);
     if (!value->kind)
         *value = value_find(scope->fallbacks, name);
+    if (!value->kind)
+        *value = field_in_other_case(eval, name);
     return found(eval, node, scope->record, node->value, *value);
 }
 
@@ -86,6 +104,8 @@ eval_member(Eval *eval, const Node *node, Value *value)
     if (!eval_pair(eval, node, &container, &key))
         return false;
     *value = value_member(eval->arena, container, key);
+    if (!value->kind && node->parts[0]->kind == NODE_RECORD)
+        *value = field_in_other_case(eval, value_as_text(key));
     return found(eval, node, container, key, *value);
 }
 
@@ -113,6 +133,11 @@ explain_arithmetic(Eval *eval, const Node *node, Value left, Value right)
     }
     if (!value_is_true(culprit))
         return error_hint(eval->error, "to count a blank as zero, add | default(0, true)");
+    if (culprit.kind == VALUE_TEXT && strchr(culprit.text, ',')
+        && strpbrk(culprit.text, G_CSET_DIGITS))
+        return error_hint(
+            eval->error,
+            "read 1,234.5 with | parse_number, and 1.234,5 with | parse_number('.', ',')");
     return node->operation == decimal_add && culprit.kind == VALUE_TEXT
            && error_hint(eval->error, "text is joined with ~");
 }

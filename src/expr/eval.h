@@ -27,6 +27,7 @@ typedef struct {
     const ExprHost *host; /* never NULL */
     Arena *arena;
     GError **error;
+    bool ignores_case;
     const Local *locals;
     Missing missing;
     size_t bytes_at_start, rounds;

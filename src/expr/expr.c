@@ -2,11 +2,13 @@
 #include "expr/eval.h"
 
 static Eval
-begin(const Scope *scope, GError **error)
+begin(const Expr *expr, const Scope *scope, GError **error)
 {
     static const ExprHost no_host;
-    return (Eval){ scope, scope->host ? scope->host : &no_host, scope->arena, error,
-                   .bytes_at_start = arena_size(scope->arena) };
+    return (Eval){
+        scope, scope->host ? scope->host : &no_host, scope->arena,
+        error, *expr->ignores_case != NULL,          .bytes_at_start = arena_size(scope->arena)
+    };
 }
 
 static void
@@ -76,7 +78,7 @@ report(Eval *eval)
 bool
 expr_eval(const Expr *expr, const Scope *scope, Value *value, GError **error)
 {
-    Eval eval = begin(scope, error);
+    Eval eval = begin(expr, scope, error);
     Value result;
     if (!eval_node(&eval, expr->root, &result))
         return report(&eval);
@@ -96,7 +98,7 @@ is_on_path(const Node *root, const Node *node)
 bool
 expr_eval_optional(const Expr *expr, const Scope *scope, Value *value, GError **error)
 {
-    Eval eval = begin(scope, error);
+    Eval eval = begin(expr, scope, error);
     Value result;
     bool succeeded = eval_node(&eval, expr->root, &result);
     *value = succeeded ? result : VALUE_NONE;
@@ -107,7 +109,7 @@ expr_eval_optional(const Expr *expr, const Scope *scope, Value *value, GError **
 bool
 expr_test(const Expr *expr, const Scope *scope, bool *truth, GError **error)
 {
-    Eval eval = begin(scope, error);
+    Eval eval = begin(expr, scope, error);
     if (expr->root->kind == NODE_TEMPLATE) {
         error_set(error, ERROR_INVALID, "text around {{ }} makes a condition always true");
         error_set_hint(error, "leave the braces out, as in: status == 1");
@@ -119,14 +121,14 @@ expr_test(const Expr *expr, const Scope *scope, bool *truth, GError **error)
 bool
 expr_eval_text(const Expr *expr, const Scope *scope, Text *text, GError **error)
 {
-    Eval eval = begin(scope, error);
+    Eval eval = begin(expr, scope, error);
     return eval_text(&eval, expr->root, text) || report(&eval);
 }
 
 bool
 expr_eval_escaped(const Expr *expr, const Scope *scope, Escape escape, Text *text, GError **error)
 {
-    Eval eval = begin(scope, error);
+    Eval eval = begin(expr, scope, error);
     const Node *root = expr->root;
     bool has_parts = root->kind == NODE_TEMPLATE;
     g_autoptr(GString) out = g_string_new(NULL);

@@ -44,6 +44,10 @@ typedef struct {
     void *shared;       /* the compiler's own, between calls; starts as NULL */
 } Compiler;
 
+/* Lets a name that no field of the record has match the one field that differs from it only in
+ * letter case, as a typed header may. Holds for all that `compiler` compiles, before or after. */
+void compiler_ignore_case(Compiler *compiler);
+
 /* Compiles `script`, if there is one, so that its mistakes show even if nothing calls it. */
 bool script_check(Compiler *compiler, GError **error);
 

@@ -59,5 +59,6 @@ typedef struct Node {
 struct Expr {
     const Node *root;
     Value source;
-    Value mentions; /* a list of names */
+    Value mentions;            /* a list of names */
+    void *const *ignores_case; /* set if compiler_ignore_case() was called */
 };

@@ -232,7 +232,7 @@ compile(Compiler *compiler, Value source, bool is_bare, GError **error)
         return NULL;
     }
     Expr *expr = arena_array(compiler->arena, Expr, 1);
-    *expr = (Expr){ root, source, builder_list(&parser.mentions) };
+    *expr = (Expr){ root, source, builder_list(&parser.mentions), compiler_slot(compiler, "case") };
     return expr;
 }
 
@@ -246,6 +246,13 @@ const Expr *
 template_compile(Compiler *compiler, Value source, GError **error)
 {
     return compile(compiler, source, false, error);
+}
+
+void
+compiler_ignore_case(Compiler *compiler)
+{
+    void **slot = compiler_slot(compiler, "case");
+    *slot = slot;
 }
 
 bool

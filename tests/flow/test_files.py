@@ -38,6 +38,7 @@ def as_csv(separator=",", end="\n"):
         ({"path": "in.csv", "encoding": "gbk"}, as_csv().encode("gbk")),
         ({"path": "in.txt", "format": "csv", "encoding": "utf-16"}, as_csv("\t").encode("utf-16")),
         ({"path": "in.csv", "header": 2, "separator": "^"}, "a^b\n" + as_csv("^")),
+        ({"path": "in.csv", "totals": "skip", "footer": 1}, as_csv() + "\n合计：,7\n\nBy Li\n\n"),
         ({"path": "in.ndjson"}, "\n\n".join(map(json.dumps, ROWS))),
         ({"path": "in.json", "records": "data.list"}, json.dumps({"data": {"list": ROWS}})),
         ({"path": "in.json", "records": "3166-1"}, json.dumps({"3166-1": ROWS})),
@@ -61,11 +62,12 @@ def test_every_way_of_saving_gives_the_same_records(tenon, options, content):
     [
         ("in.csv", as_csv().encode("gbk"), ["in.csv: line 2", '"encoding"']),
         ("in.csv", "id,name\n1,a\n2\n3,c\n", ["in.csv: line 3", "1 cell"]),
+        ("in.csv", "id,name,n\n1,a,2\nTotal,,2\n", ["in.csv: line 3", "totals: skip"]),
         ("in.jsonl", '{"id":1}\n{"id":2,}\n', ["in.jsonl", "line 2", "not valid JSON"]),
         ("in.json", json.dumps({"total": 7, "items": ROWS}), ["records: items"]),
         ("in.json", None, ["in.json", "No such file"]),
     ],
-    ids=["encoding", "ragged", "malformed", "wrapped", "absent"],
+    ids=["encoding", "ragged", "total", "malformed", "wrapped", "absent"],
 )
 def test_a_file_that_cannot_be_read_is_explained(tenon, name, content, words):
     if content:
@@ -88,6 +90,16 @@ def test_a_file_that_cannot_be_read_is_explained(tenon, name, content, words):
 )
 def test_check_refuses_what_a_file_cannot_do(tenon, target, words):
     assert words in tenon.run("check", write_flow(tenon, "in.json", target), expect=2).stderr
+
+
+def test_typed_headers_match_in_any_letter_case(tenon):
+    tenon.write("in.csv", "ID,Unit Name,Note,NOTE\n1,a,x,y\n")
+    path = tenon.write("out.csv", "Name,note\n")
+    mapping = {"name": "{{ record['unit name'] }}", "note": "{{ note | default('unclear') }}"}
+
+    tenon.run("run", write_flow(tenon, "in.csv", "out.csv", map=mapping))
+
+    assert path.read_text() == "Name,note\na,unclear\n"
 
 
 def test_a_repaired_file_sends_the_rest_once(tenon):

@@ -55,8 +55,13 @@ place_check(OptionReader *reader, Value node, Place *place, GError **error)
         option_locate(reader, value_get(node, "encoding"), error);
         return false;
     }
-    if (place->format != FORMAT_CSV && (place->separator_name.kind || place->header_line))
-        return option_fail(reader, node, error, "\"separator\" and \"header\" are only for CSV");
+    static const char *const csv_keys[] = { "separator", "header",         "footer", "totals",
+                                            "bom",       "guard_formulas", NULL };
+    for (const char *const *key = csv_keys; *key && place->format != FORMAT_CSV; key++) {
+        if (value_get(node, *key).kind)
+            return option_fail(reader, value_get(node, *key), error, "\"%s\" is only for CSV",
+                               *key);
+    }
     if (!place->separator_name.kind)
         return true;
     Text name = value_as_text(place->separator_name);

@@ -94,6 +94,22 @@ write_row(const Table *table, const Value *cells, GString *out)
     g_string_append(out, table->shape.line_end);
 }
 
+/* From 1, or 0 for none. A header that people typed may differ in letter case. */
+static size_t
+position_of(const Table *table, const char *name)
+{
+    size_t exact = GPOINTER_TO_SIZE(g_hash_table_lookup(table->positions, name)), similar = 0;
+    Value columns = table->shape.columns;
+    for (size_t i = 0; !exact && *name && i < columns.size; i++) {
+        if (g_ascii_strcasecmp(columns.items[i].text, name) != 0)
+            continue;
+        if (similar)
+            return 0;
+        similar = i + 1;
+    }
+    return exact ? exact : similar;
+}
+
 /* Returns why the record cannot be a row, or NULL. */
 static const char *
 write_csv_record(const Table *table, Value record, GString *out)
@@ -103,8 +119,7 @@ write_csv_record(const Table *table, Value record, GString *out)
                             value_kind_name(record));
     memset(table->cells, 0, table->shape.columns.size * sizeof(Value));
     for (const Member *member = record.members; member < record.members + record.size; member++) {
-        size_t position =
-            GPOINTER_TO_SIZE(g_hash_table_lookup(table->positions, column_name(table, member)));
+        size_t position = position_of(table, column_name(table, member));
         if (position == 0 || table->cells[position - 1].kind)
             return arena_printf(table->arena,
                                 position ? "two keys name the column \"%s\""

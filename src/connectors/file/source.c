@@ -13,6 +13,8 @@ enum { PAGE_RECORDS = 1000, PAGE_BYTES = 2 * 1024 * 1024 };
 typedef struct {
     Place place;
     const Expr *records;
+    int64_t footer_rows;
+    Totals totals;
 } Config;
 
 typedef struct {
@@ -32,10 +34,14 @@ static bool
 check(OptionReader *reader, Value node, void *config, GError **error)
 {
     Config *own = config;
-    return place_check(reader, node, &own->place, error)
-           && (!own->records || own->place.format != FORMAT_CSV
-               || option_fail(reader, expr_source(own->records), error,
-                              "\"records\" is not for CSV, whose rows are the records"));
+    if (!place_check(reader, node, &own->place, error))
+        return false;
+    if (own->place.format != FORMAT_CSV)
+        return true;
+    compiler_ignore_case(&reader->compiler);
+    return !own->records
+           || option_fail(reader, expr_source(own->records), error,
+                          "\"records\" is not for CSV, whose rows are the records");
 }
 
 static const Option options[] = {
@@ -43,6 +49,11 @@ static const Option options[] = {
     { OPTION("records", OPT_EXPR, Config, records),
       .help =
           "The list of records in a JSON document, or in each line. Left out, the file is the list." },
+    { OPTION("footer", OPT_INTEGER, Config, footer_rows), .max = 100,
+      .help = "How many rows at the end of a CSV file are not records. Empty ones do not count." },
+    { OPTION("totals", OPT_CHOICE, Config, totals), .fallback = "refuse",
+      .choices = (const char *const[]){ "keep", "skip", "refuse", NULL },
+      .help = "What to do with a row of CSV that is only a label such as Total, and numbers." },
     { 0 },
 };
 
@@ -86,7 +97,8 @@ open_file(Source *source, const char *path, GError **error)
     Reading reading = { place->format,
                         place->encoding,
                         (int)limits->depth,
-                        .csv = { place->separator, place->header_line },
+                        .csv = { place->separator, place->header_line, source->config->footer_rows,
+                                 source->config->totals },
                         .most_record = limits->record,
                         .most_whole = limits->reply,
                         .is_whole = source->config->records != NULL };

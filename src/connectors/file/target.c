@@ -30,10 +30,8 @@ check_encoding(OptionReader *reader, Value node, const TargetConfig *config, GEr
         return option_fail(
             reader, value_get(node, "encoding"), error,
             "a file is written in an encoding that extends ASCII, such as utf-8 or gbk");
-    return !config->has_bom
-           || (config->place.format == FORMAT_CSV && charset_is_utf8(config->place.encoding))
-           || option_fail(reader, value_get(node, "bom"), error,
-                          "\"bom\" is only for CSV in UTF-8");
+    return !config->has_bom || charset_is_utf8(config->place.encoding)
+           || option_fail(reader, value_get(node, "bom"), error, "\"bom\" is only for UTF-8");
 }
 
 static bool
