@@ -65,6 +65,18 @@ log_failure(LogLevel level, const GError *error)
 }
 
 void
+log_unless_first(GError **first, GError *error)
+{
+    if (!*first) {
+        *first = error;
+        return;
+    }
+    if (error && !g_str_equal(error->message, (*first)->message))
+        log_failure(LEVEL_ERROR, error);
+    g_clear_error(&error);
+}
+
+void
 log_progress(const char *line)
 {
     LOCKED(&output_lock);

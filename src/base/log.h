@@ -17,6 +17,9 @@ void log_write(LogLevel level, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The error's message, then its hint. */
 void log_failure(LogLevel level, const GError *error);
 
+/* Takes `error`, which may be NULL: it becomes `*first`, or is logged if there is one already. */
+void log_unless_first(GError **first, GError *error);
+
 /* Shows a line that the next call replaces and that messages appear above. NULL removes it.
  * For terminals only. */
 void log_progress(const char *line);

@@ -217,12 +217,34 @@ read_option(OptionReader *reader, const Option *option, Value node, void *field,
 }
 
 static bool
+has_key(const OptionTable *table, const char *key)
+{
+    for (const Option *option = table->options; option->name; option++) {
+        if (g_str_equal(option->name, key))
+            return true;
+    }
+    return table->base && has_key(table->base, key);
+}
+
+/* The key of `node` under which a misplaced `key` would be right, or NULL. */
+static const char *
+rightful_parent(const OptionTable *table, Value node, const char *key)
+{
+    for (const Option *option = table->options; option->name; option++) {
+        if (option->type == OPT_GROUP && value_get(node, option->name).kind
+            && has_key(option->table, key))
+            return option->name;
+    }
+    return table->base ? rightful_parent(table->base, node, key) : NULL;
+}
+
+static bool
 refuse_unknown_keys(OptionReader *reader, const OptionTable *table, const char *what, Value node,
                     GError **error)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (; table; table = table->base) {
-        for (const Option *option = table->options; option->name; option++)
+    for (const OptionTable *part = table; part; part = part->base) {
+        for (const Option *option = part->options; option->name; option++)
             g_ptr_array_add(known, (char *)option->name);
     }
     g_ptr_array_add(known, NULL);
@@ -234,7 +256,8 @@ refuse_unknown_keys(OptionReader *reader, const OptionTable *table, const char *
             error_set(error, ERROR_INVALID, "%s:%u: \"%s\" has no key \"%s\"", reader->file,
                       member->line, what, member->key);
             error_suggest(error, member->key, names);
-            return false;
+            const char *parent = rightful_parent(table, node, member->key);
+            return parent && error_hint(error, "it belongs under \"%s\"", parent);
         }
     }
     return true;

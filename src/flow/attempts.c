@@ -5,14 +5,15 @@
 enum { LONGEST_HISTORY = 100 };
 
 void
-attempts_init(Attempts *attempts, Arena *arena, JobKind kind, const Endpoint *endpoint,
-              const char *step)
+attempts_init(Attempts *attempts, const FlowContext *context, Arena *arena, JobKind kind,
+              const Endpoint *endpoint, const char *step)
 {
     const Connector *connector = endpoint->connector;
     Value sdk = value_object_of(
         arena, MEMBER("connector", value_string(connector->name)),
         MEMBER("version", value_string("tenon/" TENON_VERSION)),
         MEMBER("library", connector->library ? value_string(connector->library()) : VALUE_NONE),
+        MEMBER("flow_version", value_integer(arena, context->setup.version)),
         MEMBER("step", step ? value_string(step) : VALUE_NONE));
     *attempts = (Attempts){
         .job = { .kind = kind, .created_at = clock_wall(), .sdk = json_text(arena, sdk) },

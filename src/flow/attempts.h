@@ -11,8 +11,8 @@ typedef struct {
     Micros due;       /* of the next try; 0 while one is under way */
 } Attempts;
 
-void attempts_init(Attempts *attempts, Arena *arena, JobKind kind, const Endpoint *endpoint,
-                   const char *step);
+void attempts_init(Attempts *attempts, const FlowContext *context, Arena *arena, JobKind kind,
+                   const Endpoint *endpoint, const char *step);
 
 /* Clears the last outcome and notes the time. */
 void attempts_begin(Attempts *attempts, Exchange *exchange);

@@ -13,7 +13,7 @@ batch_new(FlowContext *context, const Step *step, GPtrArray *units)
     *batch = (Batch){ context, arena, step, units };
     for (guint i = 0; i < units->len; i++)
         batch->record_count += ((Unit *)units->pdata[i])->count;
-    attempts_init(&batch->attempts, arena, TARGET_JOB, &step->endpoint, step->name);
+    attempts_init(&batch->attempts, context, arena, TARGET_JOB, &step->endpoint, step->name);
     batch->attempts.job.step = step->index;
     batch->attempts.job.dispatch_begin = batch->attempts.job.created_at;
     return batch;

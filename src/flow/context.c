@@ -127,13 +127,7 @@ context_fail(FlowContext *context, GError *error)
     g_autoptr(Arena) arena = arena_new();
     redact_error(context->connectors.redactor, error);
     context_note(context, LOG_FATAL, VALUE_NONE, "%s", context_problem(context, arena, error).data);
-    if (!context->failure) {
-        context->failure = error;
-        return;
-    }
-    if (!g_str_equal(error->message, context->failure->message))
-        log_failure(LEVEL_ERROR, error);
-    g_error_free(error);
+    log_unless_first(&context->failure, error);
 }
 
 static bool

@@ -9,6 +9,7 @@ typedef struct {
     const FlowConfig *config;
     ConnectorContext connectors;
     Value vars;
+    int64_t version;        /* of the definition */
     uint64_t source_digest; /* of the source as written: a run resumes only under the same one */
     Micros from, to;        /* a past span to read, or both 0 */
     bool is_polling;        /* a run that finds nothing to do leaves no log entry */

@@ -153,7 +153,7 @@ put_question(Inquiries *inquiries, Inquiry *inquiry)
                  sent,
                  arena_array(arena, Verdict, sent.size) };
     inquiry->is_timely = clock_wall() >= job.active_end + delivery_of(inquiry->step)->confirm_after;
-    attempts_init(&inquiry->attempts, arena, TARGET_JOB, &inquiry->step->endpoint, NULL);
+    attempts_init(&inquiry->attempts, context, arena, TARGET_JOB, &inquiry->step->endpoint, NULL);
     return true;
 }
 
@@ -175,7 +175,7 @@ apply_answer(Inquiries *inquiries, Inquiry *inquiry)
     int64_t finished = by_status[RECORD_FINISHED];
     if (doubt_settle(context->ledger, context->config, &job, write->verdicts, write->records.size,
                      "confirm", context->config->retry->times))
-        backlog_rescan(inquiries->backlog);
+        backlog_rewind(inquiries->backlog);
     context->counts.delivered += by_status[RECORD_FINISHED] - finished;
 
     Micros wait = job.active_end + delivery_of(inquiry->step)->confirm_after - clock_wall();

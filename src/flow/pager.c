@@ -102,7 +102,7 @@ ask_for(Pager *pager, Value position)
     Page *page = arena_array(arena, Page, 1);
     page->fetch.exchange = (Exchange){ arena, value_copy(arena, pager->names) };
     page->fetch.position = value_copy(arena, position);
-    attempts_init(&page->attempts, arena, SOURCE_JOB, pager->endpoint, NULL);
+    attempts_init(&page->attempts, pager->context, arena, SOURCE_JOB, pager->endpoint, NULL);
     g_queue_push_tail(&pager->asked, page);
     make_request(pager, page);
 }

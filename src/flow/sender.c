@@ -127,7 +127,7 @@ follow_verdicts(Sender *sender, Batch *batch)
         if (state->status == RECORD_AWAIT && state->step > batch->step->index)
             backlog_advance(sender->backlog, unit);
         else if (state->status == RECORD_AWAIT)
-            backlog_rescan(sender->backlog);
+            backlog_rewind(sender->backlog);
     }
     count_unanswered(sender, batch, &counts);
 }

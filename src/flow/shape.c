@@ -21,22 +21,15 @@ shape_failure(FlowContext *context, Arena *arena, const char *key, GError *error
     return waits ? SHAPE_WAITS : SHAPE_FAILED;
 }
 
-static bool
-passes(FlowContext *context, Arena *arena, Value content, bool *truth, GError **error)
-{
-    Scope scope = scope_of(context, arena, content);
-    *truth = true;
-    return !context->config->filter || expr_test(context->config->filter, &scope, truth, error);
-}
-
 Shaped
 shape_filter(FlowContext *context, Arena *arena, Value content, Obstacle *obstacle)
 {
+    Scope scope = scope_of(context, arena, content);
     GError *error = NULL;
-    bool truth = false;
-    if (!passes(context, arena, content, &truth, &error))
+    bool passes = true;
+    if (context->config->filter && !expr_test(context->config->filter, &scope, &passes, &error))
         return shape_failure(context, arena, "filter", error, obstacle);
-    return truth ? SHAPED : SHAPE_FILTERED;
+    return passes ? SHAPED : SHAPE_FILTERED;
 }
 
 static bool
@@ -83,26 +76,4 @@ shape_state(RecordState state, Shaped shaped, const Obstacle *obstacle)
         fate_set(state, shaped == SHAPE_WAITS ? RECORD_WAITING : RECORD_ERROR, obstacle->problem);
     state.waits_for = obstacle->waits_for;
     return state;
-}
-
-/* 0 when it cannot be mapped, and 1 when it is filtered out. */
-static uint64_t
-outcome_digest(FlowContext *context, Arena *arena, Value content)
-{
-    Unit unit = { .arena = arena, .input = content, .step = context->config->steps };
-    bool truth = false;
-    bool ok = passes(context, arena, content, &truth, NULL)
-              && (!truth || map_input(context, &unit, (Text){ 0 }, NULL));
-    context->waits_for = (Text){ 0 };
-    return !ok ? 0 : truth ? unit.digest : 1;
-}
-
-bool
-shape_alike(FlowContext *context, Arena *arena, Value one, Value other)
-{
-    context->host.now = clock_wall();
-    uint64_t digest = outcome_digest(context, arena, one);
-    bool alike = digest != 0 && digest == outcome_digest(context, arena, other);
-    context->host.now = 0;
-    return alike;
 }

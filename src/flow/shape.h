@@ -41,6 +41,3 @@ Shaped shape_output(FlowContext *context, Unit *unit, Obstacle *obstacle);
 
 /* The state for a record that was not SHAPED. Not for SHAPE_STOPPED. */
 RecordState shape_state(RecordState state, Shaped shaped, const Obstacle *obstacle);
-
-/* Whether the definition, as it is now, treats both contents alike. */
-bool shape_alike(FlowContext *context, Arena *arena, Value one, Value other);

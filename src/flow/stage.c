@@ -1,6 +1,7 @@
 #include "flow/stage.h"
 
 #include "data/json.h"
+#include "flow/change.h"
 #include "flow/fate.h"
 #include "flow/group.h"
 #include "store/ranges.h"
@@ -100,20 +101,6 @@ encode_documents(const Limits *limits, Arena *arena, Entry *entries, size_t coun
     return true;
 }
 
-/* Comparing both versions under today's definition keeps an edit of it from resending anything. */
-static bool
-changes_nothing(FlowContext *context, Arena *arena, Record *known, const Record *record)
-{
-    RecordStatus status = known->state.status;
-    bool is_at_rest = status == RECORD_FINISHED || status == RECORD_REPEAT
-                      || status == RECORD_CHANGED || status == RECORD_CONTINUE;
-    if (!is_at_rest || known->state.flags & (RECORD_MISSING | RECORD_UNFIT)
-        || context->config->group)
-        return false;
-    ledger_load(context->ledger, arena, (Records){ known, 1 });
-    return known->content.kind && shape_alike(context, arena, known->content, record->content);
-}
-
 /* Gives a changed record its place in the ledger, and returns whether it is to be looked at. */
 static bool
 revise(Stager *stager, Arena *arena, Entry *entry)
@@ -126,7 +113,7 @@ revise(Stager *stager, Arena *arena, Entry *entry)
     record->revision = known->revision;
     record->created_at = known->created_at;
     record->state = known->state;
-    if (changes_nothing(context, arena, known, record))
+    if (change_is_idle(context, arena, known, record))
         return false;
 
     if (known->state.status == RECORD_AWAIT)

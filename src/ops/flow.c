@@ -96,6 +96,7 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
                              .connection = find_connection,
                              .user = flow },
                            settings_override(definition->arena, config->vars, settings.vars),
+                           definition->version,
                            value_digest(value_get(definition->tree, "source")) } };
     flow->setup.connectors.host = ops_host(ops, definition, &flow->setup.connectors.redactor);
     return flow;

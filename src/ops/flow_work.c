@@ -67,8 +67,9 @@ current_name(const FlowWork *work)
 static void
 note_failure(FlowWork *work, GError *error)
 {
-    if (work->link > 0 || work->follows)
-        g_prefix_error(&error, "flow \"%s\": ", current_name(work));
+    if (work->ops->all_tenants)
+        g_prefix_error(&error, "tenant %s: ", work->definition->tenant);
+    g_prefix_error(&error, "flow \"%s\": ", current_name(work));
     bool is_wrong = error_is(error, ERROR_INVALID) || error_is(error, ERROR_NOT_FOUND);
     if (!work->failure && (!work->follows || (is_wrong && work->runs == 0))) {
         work->failure = error;

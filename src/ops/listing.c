@@ -60,16 +60,16 @@ typedef struct {
     GPtrArray *causes;
 } Lister;
 
-/* Messages about one cause differ in their numbers: an order's, an amount, a line. */
+/* Messages about one cause differ in the words that hold a digit: an order's number, an amount. */
 static char *
 pattern_of(const char *status, const char *problem)
 {
     GString *pattern = g_string_new(status);
-    for (const char *at = problem; *at; at++) {
-        if (!g_ascii_isdigit(*at))
-            g_string_append_c(pattern, *at);
-        else if (!g_ascii_isdigit(at[1]))
-            g_string_append_c(pattern, '#');
+    for (const char *at = problem; *at;) {
+        size_t size = MAX(strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."), 1);
+        bool varies = strcspn(at, G_CSET_DIGITS) < size;
+        buffer_append(pattern, varies ? TEXT("#") : (Text){ at, size });
+        at += size;
     }
     return g_string_free(pattern, false);
 }

@@ -73,16 +73,13 @@ ops_await(Ops *ops, Work **works, size_t count, Report *report, GError **error)
         eventfd_read(ops->wake_fd, &wakes);
     }
 
-    bool ok = true;
+    GError *first = NULL;
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(GError) failure = NULL;
-        if (works[i]->finish(works[i], report, &failure))
-            continue;
-        if (ok)
-            g_propagate_error(error, g_steal_pointer(&failure));
-        else
-            log_failure(LEVEL_ERROR, failure);
-        ok = false;
+        GError *failure = NULL;
+        works[i]->finish(works[i], report, &failure);
+        log_unless_first(&first, failure);
     }
-    return ok;
+    if (first)
+        g_propagate_error(error, first);
+    return !first;
 }

@@ -4,6 +4,8 @@
 #include "ops/catalog.h"
 #include "ops/definitions.h"
 
+enum { TENANTS_AT_ONCE = 8 };
+
 static const Column checked_columns[] = {
     { "FILE", "file" }, { "KIND", "kind" }, { "NAME", "name" }, { "RESULT", "result" }, { 0 }
 };
@@ -76,6 +78,45 @@ apply_target(Ops *ops, const char *target, StatePolicy state, GError **error)
     return ok ? g_steal_pointer(&definitions) : NULL;
 }
 
+typedef struct {
+    Ops *ops;
+    const RunOptions *options;
+    Report *report;
+    GPtrArray *waiting; /* definitions */
+    GError *failure;
+} Runner;
+
+/* Under --follow, all start together. Otherwise a tenant's definitions run one after another, so
+ * that a flow can use an earlier one, and a few tenants run side by side. */
+static void
+run_round(Runner *runner)
+{
+    bool follows = runner->options->follow;
+    g_autoptr(GPtrArray) works = g_ptr_array_new();
+    g_autoptr(GHashTable) tenants = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < runner->waiting->len && (follows || works->len < TENANTS_AT_ONCE);) {
+        const Definition *definition = runner->waiting->pdata[i];
+        if (!g_hash_table_add(tenants, (char *)catalog_key(definition).tenant) && !follows) {
+            i++;
+            continue;
+        }
+        g_ptr_array_remove_index(runner->waiting, i);
+        GError *error = NULL;
+        Work *work = kind_of(definition)->start(runner->ops, definition, runner->options, &error);
+        if (work) {
+            g_ptr_array_add(works, work);
+            continue;
+        }
+        name_in_error(definition, &error);
+        log_unless_first(&runner->failure, error);
+        if (follows)
+            cancel_fire(runner->ops->stop);
+    }
+    GError *error = NULL;
+    ops_await(runner->ops, (Work **)works->pdata, works->len, runner->report, &error);
+    log_unless_first(&runner->failure, error);
+}
+
 bool
 ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolicy state, Report *report,
         GError **error)
@@ -83,37 +124,22 @@ ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolicy sta
     g_autoptr(GPtrArray) definitions = apply_target(ops, target, state, error);
     if (!definitions)
         return false;
-
-    g_autoptr(GPtrArray) works = g_ptr_array_new();
-    g_autoptr(GError) refusal = NULL;
-    for (guint i = 0; i < definitions->len && !refusal; i++) {
-        const Definition *definition = definitions->pdata[i];
-        if (!kind_of(definition)->start)
-            continue;
-        Work *work = kind_of(definition)->start(ops, definition, options, &refusal);
-        if (work)
-            g_ptr_array_add(works, work);
-        else
-            name_in_error(definition, &refusal);
-
-        /* Without --follow a file runs from top to bottom, so a flow can use an earlier one. */
-        if (work && !options->follow) {
-            g_ptr_array_set_size(works, 0);
-            if (ops_await(ops, &work, 1, report, &refusal) && cancel_fired(ops->stop))
-                break;
-        }
-    }
-    if (refusal) {
-        cancel_fire(ops->stop);
-        ops_await(ops, (Work **)works->pdata, works->len, report, NULL);
-        g_propagate_error(error, g_steal_pointer(&refusal));
-        return false;
-    }
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     for (guint i = 0; i < definitions->len; i++) {
         if (kind_of(definitions->pdata[i])->start)
-            return ops_await(ops, (Work **)works->pdata, works->len, report, error);
+            g_ptr_array_add(waiting, definitions->pdata[i]);
     }
-    return fail(error, ERROR_INVALID, "%s holds no flow or sync to run", target);
+    if (waiting->len == 0)
+        return fail(error, ERROR_INVALID, "%s holds no flow or sync to run", target);
+
+    Runner runner = { ops, options, report, waiting };
+    do {
+        run_round(&runner);
+    } while (waiting->len > 0 && !cancel_fired(ops->stop));
+    if (!runner.failure)
+        return waiting->len == 0 || fail(error, ERROR_CANCELLED, "stopped before all had run");
+    g_propagate_error(error, runner.failure);
+    return false;
 }
 
 bool
@@ -131,14 +157,11 @@ ops_status(Ops *ops, const char *name, Report *report, GError **error)
     for (const Kind *const *kind = kinds; *kind; kind++) {
         for (guint i = 0; (*kind)->status && i < definitions->len; i++) {
             const Definition *definition = definitions->pdata[i];
-            g_autoptr(GError) own = NULL;
+            GError *own = NULL;
             if (kind_of(definition) != *kind || (*kind)->status(ops, definition, report, &own))
                 continue;
-            if (failure)
-                log_failure(LEVEL_ERROR, failure);
-            g_clear_error(&failure);
-            failure = g_steal_pointer(&own);
-            name_in_error(definition, &failure);
+            name_in_error(definition, &own);
+            log_unless_first(&failure, own);
         }
     }
     if (!failure)

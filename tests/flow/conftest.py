@@ -1,0 +1,8 @@
+import pytest
+
+from flow.systems import Pipeline
+
+
+@pytest.fixture
+def flow(tenon, http_server):
+    return Pipeline(tenon, http_server)
