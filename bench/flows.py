@@ -19,6 +19,9 @@ from support.waiting import wait_until
 
 TRADES = 100_000
 MATERIALS = 1_000_000
+# Where the mapped fields go in a grouped document.
+HEADER = ["FDate", "FShop", "FCustomer", "FStock"]
+LINE = ["FMaterial", "FName", "FQty", "FPrice", "FAmount"]
 
 Expectation = Callable[[Json], Iterable[Json]]
 
@@ -72,7 +75,57 @@ def node_red(bench: Bench) -> Sample:
         return Sample(shop.checked_rate(trades.documents, False), peak_mib(peer.process.pid))
 
 
+def with_lookup(bench: Bench) -> Sample:
+    """Each line takes its material's number from a flow that has read a million of them."""
+    definition = orders()
+    definition["map"]["FMaterial"] = "{{ lookup('materials', goods_list.goods_no).erp_number }}"
+    materials = {
+        "flow": "materials",
+        "source": {"http": definition["source"]["http"], "id": "code"},
+        "target": {"file": {"path": "materials.jsonl"}},
+    }
+
+    def documents_of(trade: Json) -> Iterable[Json]:
+        return (d | {"FMaterial": f"M-{d['FMaterial']}"} for d in trades.documents(trade))
+
+    with bench.tenon() as tenon:
+        with MockApi(bench.scaled(MATERIALS), trades.material) as catalogue:
+            path = tenon.write("materials.yaml", materials)
+            tenon.run("run", path, env={"API_URL": catalogue.url}, timeout=PATIENCE)
+        return run_flow(bench, tenon, definition, documents_of)
+
+
+def with_group(bench: Bench) -> Sample:
+    """The lines of each trade are merged again, into one document with an exact total."""
+    definition = orders()
+    definition["group"] = {
+        "by": "trade_no",
+        "sum": {"amount": "(goods_list.num * goods_list.price) | round(4)"},
+    }
+    fields = definition["map"]
+    line_fields = {key: fields[key].replace("goods_list", "item.goods_list") for key in LINE}
+    definition["map"] = {key: fields[key] for key in HEADER} | {
+        "FBillNo": "{{ trade_no }}",
+        "FAmount": "{{ totals.amount }}",
+        "FLines": {"$each": "lines", "$map": line_fields},
+    }
+
+    def documents_of(trade: Json) -> Iterable[Json]:
+        lines = list(trades.documents(trade))
+        yield {key: lines[0][key] for key in HEADER} | {
+            "FBillNo": trade["trade_no"],
+            "FAmount": sum(line["FAmount"] for line in lines),
+            "FLines": [{key: line[key] for key in LINE} for line in lines],
+        }
+
+    with bench.tenon() as tenon:
+        return run_flow(bench, tenon, definition, documents_of)
+
+
+PLAIN = Side("the plain flow", plain)
 WORKLOADS = [
     Workload("flow", "records/s", plain, Side("Node-RED", node_red), least_ratio=1, most_mib=64),
     Workload("flow-2m", "records/s", lambda bench: plain(bench, 10 * TRADES), most_mib=64, runs=1),
+    Workload("flow-lookup", "records/s", with_lookup, PLAIN, least_ratio=0.5),
+    Workload("flow-group", "records/s", with_group, PLAIN, least_ratio=0.5),
 ]

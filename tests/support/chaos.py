@@ -9,7 +9,7 @@ from _pytest.terminal import TerminalReporter
 
 from support.tenon import REPOSITORY
 
-USUAL_SEEDS, USUAL_FAULTS = range(1, 4), 20
+USUAL_FAULTS = 20
 SOAK_SEEDS, SOAK_FAULTS = range(101, 121), 50
 
 
@@ -35,11 +35,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "chaos_seed" in metafunc.fixturenames:
+    if marker := metafunc.definition.get_closest_marker("seeds"):
         options = metafunc.config.option
-        metafunc.parametrize(
-            "chaos_seed", options.seed or (SOAK_SEEDS if options.soak else USUAL_SEEDS)
-        )
+        seeds = SOAK_SEEDS if options.soak else range(*marker.args)
+        metafunc.parametrize("chaos_seed", options.seed or seeds)
 
 
 @pytest.fixture
