@@ -83,7 +83,7 @@ static const Option login_rows[] = {
     { OPTION("token", OPT_EXPR, LoginConfig, token),
       .help = "The token in the reply. Left out, the reply's cookies are sent back." },
     { OPTION("expires_in", OPT_EXPR, LoginConfig, expires_in),
-      .help = "The seconds for which it lasts. Left out, it is used until it is refused." },
+      .help = "The seconds for which it lasts. Left out, ten minutes." },
     { OPTION("send", OPT_GROUP, LoginConfig, send), .table = &parameter_options,
       .help = "Where requests carry {{ token }}. Left out, it is a bearer token." },
     { 0 },

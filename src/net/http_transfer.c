@@ -183,6 +183,8 @@ launch(HttpTransfer *transfer)
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "tenon/" TENON_VERSION);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip, deflate");
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    /* Or ending a transfer would wait for a name server that does not answer. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)(clock_wait_ms(transfer->deadline) ?: 1));

@@ -101,6 +101,11 @@ FAILURES_ONLY = {"rejected": "errors", "key": "no", "record_key": "id", "unliste
     [
         (ONE_LIST, {"rows": [{"done": True}, {"done": False}, {}]}, [FINISHED, ERROR, UNKNOWN]),
         (ONE_LIST, {"rows": [{"done": True}, {"done": True}]}, [UNKNOWN] * 3),
+        (
+            ONE_LIST,
+            {"rows": [{"done": "true"}, {"done": "False"}, {"done": None}]},
+            [FINISHED, ERROR, UNKNOWN],
+        ),
         (ONE_LIST, {"result": "fine"}, [UNKNOWN] * 3),
         (ONE_LIST, Reply("saved"), [UNKNOWN] * 3),
         (
@@ -289,6 +294,17 @@ def test_a_look_up_of_many_keys_is_not_misled_by_a_short_page(tenon, http_server
     url = http_server.route("/save", target)
     tenon.run("run", write_writer(tenon, numbered(*range(1, 9)), url=url, batch=8, confirm=confirm))
     assert target.saved == numbered(1, 3, 5, 7, 2, 4, 6, 8)
+
+
+def test_absent_tells_a_missing_document_from_a_missing_route(tenon, http_server):
+    http_server.route("/orders/1", Reply({"code": "NO_SUCH_ORDER"}, 404))
+    confirm = {"request": "/orders/{{ id }}", "key": "id", "after": "0"}
+    confirm["absent"] = 'code == "NO_SUCH_ORDER"'
+    url = http_server.route("/save", Drop(), {}, Drop())
+    for id, status in ((1, FINISHED), (2, UNKNOWN)):
+        tenon.run("run", write_writer(tenon, numbered(id), url=url, confirm=confirm), expect=None)
+        assert statuses(tenon)[str(id)] == status
+    assert [request.json["id"] for request in http_server.received("/save")] == [1, 1, 2]
 
 
 def test_a_look_up_that_is_throttled_goes_on_where_it_was(tenon, http_server):

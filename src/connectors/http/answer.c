@@ -4,7 +4,12 @@
 #include "data/json.h"
 #include "data/redact_value.h"
 
-enum { REASON_CHARACTERS = 300, SHOWN_CHARACTERS = 2000, MOST_EXAMINED = 64 * 1024 };
+enum {
+    REASON_CHARACTERS = 300,
+    SHOWN_CHARACTERS = 2000,
+    MOST_EXAMINED = 64 * 1024,
+    LARGEST_SHOWN = 256 * 1024
+};
 
 static char
 first_character(Text text)
@@ -99,10 +104,23 @@ answer_read(const HttpEndpoint *endpoint, const RequestConfig *request, const Ht
 }
 
 bool
+answer_test(const Expr *test, const Scope *scope, bool *truth, GError **error)
+{
+    Value said;
+    if (!expr_eval(test, scope, &said, error))
+        return false;
+    if (value_is_absent(said))
+        return fail(error, ERROR_FAILED, "it is null");
+    const char *word = value_as_text(said).data ?: "";
+    *truth = g_ascii_strcasecmp(word, "false") != 0 && !g_str_equal(word, "0");
+    return said.kind == VALUE_BOOL || !*truth || expr_test(test, scope, truth, error);
+}
+
+bool
 answer_shows(const Answer *answer, const Expr *test)
 {
     bool truth = false;
-    return test && expr_test(test, &answer->scope, &truth, NULL) && truth;
+    return test && answer_test(test, &answer->scope, &truth, NULL) && truth;
 }
 
 /* Redacted before it is cut, since half a secret would not be recognised. */
@@ -130,9 +148,10 @@ answer_shown(const Answer *answer)
 {
     Arena *arena = answer->scope.arena;
     Value body = answer->scope.record;
-    if (!body.kind)
-        return json_text(arena, value_string(excerpt(answer, answer->text, SHOWN_CHARACTERS)));
-    return redact_json(answer->redactor, arena, body, json_text(arena, body));
+    Text text = body.kind ? json_text(arena, body) : answer->text;
+    if (!body.kind || text.size > LARGEST_SHOWN)
+        return json_text(arena, value_string(excerpt(answer, text, SHOWN_CHARACTERS)));
+    return redact_json(answer->redactor, arena, body, text);
 }
 
 Judgement
@@ -147,7 +166,7 @@ answer_judge(const Answer *answer, bool allows_text, GError **error)
             error_set_hint(error, "%s", answer->hint);
         return JUDGED_UNREADABLE;
     }
-    if (ok && !expr_test(ok, &answer->scope, &truth, &failure)) {
+    if (ok && !answer_test(ok, &answer->scope, &truth, &failure)) {
         error_set(error, ERROR_FAILED, "\"ok\" cannot be judged (%s) on the reply: %s",
                   failure->message, answer_reason(answer));
         return JUDGED_UNREADABLE;

@@ -20,6 +20,10 @@ typedef struct {
 Answer answer_read(const HttpEndpoint *endpoint, const RequestConfig *request,
                    const HttpReply *reply, Arena *arena, Value names);
 
+/* Unlike an expression's own test, takes the texts "false" and "0" as false, as some APIs write
+ * them, and null as no answer, which is an error. */
+bool answer_test(const Expr *test, const Scope *scope, bool *truth, GError **error);
+
 /* False too when `test` is NULL or reads a field that this reply lacks. */
 bool answer_shows(const Answer *answer, const Expr *test);
 
@@ -39,7 +43,7 @@ bool answer_records(const Answer *answer, const Expr *records, bool one_will_do,
 /* Its own words for what went wrong, redacted and short. */
 const char *answer_reason(const Answer *answer);
 
-/* For a job: the body as redacted JSON, or the start of it as text. */
+/* For a job: the body as redacted JSON, or the start of it as text if it is unreadable or huge. */
 Text answer_shown(const Answer *answer);
 
 static inline bool

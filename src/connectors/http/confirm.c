@@ -1,10 +1,11 @@
-/* "Not found" lets a record be sent again, so it is said only of a reply that is empty, and "found"
- * only of an entry with the record's key. A look-up of many keys is repeated for those that are
- * left, since its reply may have been cut to a page. */
+/* "Not found" lets a record be sent again, so it is said only of a reply that is empty or says so,
+ * and "found" only of an entry with the record's key. A look-up of many keys is repeated for those
+ * that are left, since its reply may have been cut to a page. */
 #include "connectors/http/confirm.h"
 
 #include "connectors/http/attempt.h"
 #include "connectors/http/results.h"
+#include "data/json.h"
 #include "data/redact_value.h"
 
 static bool
@@ -12,12 +13,11 @@ check_confirm(OptionReader *reader, Value node, void *config, GError **error)
 {
     ConfirmConfig *confirm = config;
     confirm->found_key = confirm->found_key ?: confirm->key;
-    const RequestConfig *request = &confirm->lookup->request;
-    if (request_mentions(request, "key") || request_mentions(request, "keys"))
-        return true;
-    return option_fail(
-        reader, value_get(node, "request"), error,
-        "the look-up uses neither {{ key }}, for one record, nor {{ keys }}, for many");
+    Value request = value_get(node, "request");
+    return strstr(json_text(reader->compiler.arena, request).data, "{{")
+           || option_fail(
+               reader, request, error,
+               "the look-up uses neither {{ key }}, for one record, nor {{ keys }}, for many");
 }
 
 static const Option lookup_rows[] = {
@@ -36,6 +36,9 @@ static const Option confirm_rows[] = {
       .help = "What identifies the mapped record in the target." },
     { OPTION("found_key", OPT_EXPR, ConfirmConfig, found_key),
       .help = "That key in what is found, if it has another name there." },
+    { OPTION("absent", OPT_EXPR, ConfirmConfig, absent),
+      .help =
+          "What is true of a reply that means \"not found\", as an empty list does. Left out, a 404 where the record is named in the URL's path." },
     { OPTION("after", OPT_DURATION, ConfirmConfig, after), .fallback = "1m",
       .help = "How long a write may take to show, before which \"not found\" does not count." },
     { 0 },
@@ -114,7 +117,7 @@ ask_next(Confirming *confirming)
         attempt_end(&confirming->attempt, OUTCOME_DONE, NULL);
         return;
     }
-    confirming->to = request_mentions(&confirming->request, "key") ? confirming->from + 1 : count;
+    confirming->to = request_mentions(&confirming->request, "keys") ? count : confirming->from + 1;
     GError *error = NULL;
     if (draft_lookup(confirming, &error))
         attempt_start(&confirming->attempt);
@@ -148,15 +151,24 @@ note_found(Confirming *confirming, const Answer *answer, Value found)
     return settled;
 }
 
+static bool
+says_absent(const Confirming *confirming, const Answer *answer)
+{
+    if (confirming->config->absent)
+        return answer_shows(answer, confirming->config->absent);
+    /* Unless the path names the record, a 404 is more likely a wrong URL. */
+    const Expr *url = confirming->request.url;
+    return answer->reply->status == 404 && url && !request_mentions(&confirming->request, "keys")
+           && !strchr(expr_source(url).text, '?')
+           && endpoint_reads_record(confirming->attempt.endpoint, url);
+}
+
 static void
 answered(Attempt *attempt, const Answer *answer)
 {
     Confirming *confirming = (Confirming *)attempt;
-    const Expr *url = confirming->request.url;
     Value found = value_list(NULL, 0);
-    /* Elsewhere, a 404 is more likely a wrong URL. */
-    bool is_absent = answer->reply->status == 404 && url && expr_mentions(url, "key")
-                     && !strchr(expr_source(url).text, '?');
+    bool is_absent = says_absent(confirming, answer);
     GError *error = NULL;
     if (!is_absent && !attempt_accepts(attempt, answer))
         return;

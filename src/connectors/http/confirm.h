@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     const LookupConfig *lookup;
-    const Expr *key, *found_key;
+    const Expr *key, *found_key, *absent;
     Micros after;
 } ConfirmConfig;
 

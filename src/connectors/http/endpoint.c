@@ -142,6 +142,15 @@ endpoint_close(HttpEndpoint *endpoint)
     arena_unref(endpoint->arena);
 }
 
+bool
+endpoint_reads_record(const HttpEndpoint *endpoint, const Expr *url)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Scope scope = endpoint_scope(endpoint, arena, VALUE_NONE);
+    Text text;
+    return url && !expr_eval_text(url, &scope, &text, NULL);
+}
+
 RequestConfig
 endpoint_complete(const HttpEndpoint *endpoint, const RequestConfig *request)
 {

@@ -41,6 +41,9 @@ endpoint_scope(const HttpEndpoint *endpoint, Arena *arena, Value names)
     return (Scope){ arena, endpoint->context->host, .names = names };
 }
 
+/* Whether a URL's template needs more than the definition and its secrets give. */
+bool endpoint_reads_record(const HttpEndpoint *endpoint, const Expr *url);
+
 /* `request` with the connection's method, format, encoding, timeout, ok and message, where it has
  * none of its own. */
 RequestConfig endpoint_complete(const HttpEndpoint *endpoint, const RequestConfig *request);

@@ -4,6 +4,8 @@
 #include "data/json.h"
 
 #define EARLIEST_RENEWAL MINUTE
+/* A session that has lapsed often meets a write with a redirect, which says nothing of its fate. */
+#define UNSTATED_SESSION (10 * MINUTE)
 #define LONGEST_LIFE (3650 * DAY)
 
 static bool
@@ -124,12 +126,12 @@ grant_request(const HttpEndpoint *endpoint)
 }
 
 static Micros
-good_until(Value seconds)
+good_until(Value seconds, Micros otherwise)
 {
     const char *text = value_as_text(seconds).data;
     double life = text ? g_ascii_strtod(text, NULL) * SECOND : 0;
     if (!(life > 0 && life < (double)LONGEST_LIFE))
-        return NEVER;
+        return otherwise;
     return clock_wall() + MAX(SECOND / 2, (Micros)life - MIN((Micros)life / 10, EARLIEST_RENEWAL));
 }
 
@@ -171,7 +173,7 @@ grant_in(const LoginConfig *login, const Answer *answer)
     if (!login)
         return (Grant){ unless_blank(value_get(scope->record, "access_token")),
                         unless_blank(value_get(scope->record, "refresh_token")),
-                        good_until(value_get(scope->record, "expires_in")) };
+                        good_until(value_get(scope->record, "expires_in"), NEVER) };
     Value token = VALUE_NONE;
     Value life = VALUE_NONE;
     if (!login->token)
@@ -180,7 +182,7 @@ grant_in(const LoginConfig *login, const Answer *answer)
         token = VALUE_NONE;
     if (login->expires_in && !expr_eval_optional(login->expires_in, scope, &life, NULL))
         life = VALUE_NONE;
-    return (Grant){ unless_blank(token), NULL, good_until(life) };
+    return (Grant){ unless_blank(token), NULL, good_until(life, clock_wall() + UNSTATED_SESSION) };
 }
 
 /* Only its keys are shown, since the token may be in it under another name. */

@@ -112,10 +112,8 @@ read_more(const PagingConfig *paging, const Scope *scope, Fetch *fetch, GError *
     bool more = false;
     if (paging->more
         && (!expr_eval_optional(paging->more, scope, &said, error)
-            || (!value_is_absent(said) && !expr_test(paging->more, scope, &more, error))))
+            || (!value_is_absent(said) && !answer_test(paging->more, scope, &more, error))))
         return error_prefix(error, "paging.more: ");
-    Text word = value_as_text(said);
-    more = more && !text_equal(word, TEXT("false")) && !text_equal(word, TEXT("0"));
     fetch->more = value_is_absent(said) ? MORE_UNSAID : more ? MORE_YES : MORE_NO;
     return true;
 }

@@ -19,7 +19,7 @@ struct Quota {
     QuotaConfig config;
     bool is_read_only;
     Micros held_until, looked_at;
-    int64_t permits;
+    int64_t slice, permits; /* taken, and left of that */
     Micros permits_until;
     int throttles; /* in a row */
 };
@@ -84,9 +84,10 @@ save(const Quota *quota, Arena *arena, const State *state, bool *saved, GError *
     return false;
 }
 
-/* Enters a slice of what is left in `state`, and returns its size; or 0, and sets `wait`. */
+/* Enters up to `wanted` of what is left in `state`, and returns how many; or 0, and sets `wait`. */
 static int64_t
-spend(const QuotaConfig *config, Arena *arena, State *state, Micros now, Micros *wait)
+spend(const QuotaConfig *config, Arena *arena, State *state, int64_t wanted, Micros now,
+      Micros *wait)
 {
     Micros step = config->per / ENTRIES_PER_SPAN;
     Micros until = (now + SLICE + TRAVEL + config->per) / step * step + step;
@@ -113,7 +114,7 @@ spend(const QuotaConfig *config, Arena *arena, State *state, Micros now, Micros 
         *wait = soonest - now;
         return 0;
     }
-    int64_t taken = CLAMP(config->requests * SLICE / config->per, 1, left);
+    int64_t taken = CLAMP(MIN(wanted, config->requests * SLICE / config->per), 1, left);
     builder_add(&spent, value_object_of(arena, MEMBER("until", value_integer(arena, until)),
                                         MEMBER("count", value_integer(arena, merged + taken))));
     state->spent = builder_list(&spent);
@@ -123,18 +124,21 @@ spend(const QuotaConfig *config, Arena *arena, State *state, Micros now, Micros 
 static bool
 take_slice(Quota *quota, Micros *wait, GError **error)
 {
+    /* What goes unused is lost to the other flows, so a slice follows the last one's use. */
+    int64_t used = quota->slice - quota->permits;
+    int64_t wanted = clock_wall() <= quota->permits_until ? 2 * used : used;
     g_autoptr(Arena) arena = arena_new();
     for (bool saved = false; !saved;) {
         State state;
         if (!load(quota, arena, &state, error))
             return false;
         Micros now = clock_wall();
-        int64_t taken = spend(&quota->config, arena, &state, now, wait);
+        int64_t taken = spend(&quota->config, arena, &state, wanted, now, wait);
         if (taken == 0)
             return true;
         if (!save(quota, arena, &state, &saved, error))
             return false;
-        quota->permits = saved ? taken : 0;
+        quota->slice = quota->permits = saved ? taken : 0;
         quota->permits_until = now + SLICE;
     }
     return true;

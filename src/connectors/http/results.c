@@ -153,7 +153,7 @@ note(Matching *matching, Verdict *verdict, const Scope *entry, VerdictKind kind)
     Arena *arena = entry->arena;
     bool exists = false;
     if (kind == VERDICT_REJECTED && matching->config->duplicate
-        && expr_test(matching->config->duplicate, entry, &exists, NULL) && exists)
+        && answer_test(matching->config->duplicate, entry, &exists, NULL) && exists)
         kind = VERDICT_DUPLICATE;
     const char *message = kind == VERDICT_ACCEPTED ? NULL : message_of(matching, entry);
     if (kind == VERDICT_UNKNOWN)
@@ -175,7 +175,7 @@ static VerdictKind
 judge(const Expr *ok, const Scope *entry)
 {
     bool truth = false;
-    if (!expr_test(ok, entry, &truth, NULL))
+    if (!answer_test(ok, entry, &truth, NULL))
         return VERDICT_UNKNOWN;
     return truth ? VERDICT_ACCEPTED : VERDICT_REJECTED;
 }

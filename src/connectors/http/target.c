@@ -64,18 +64,13 @@ static void *
 target_open(const void *state, const ConnectorContext *context, GError **error)
 {
     const TargetConfig *config = state;
-    g_autoptr(HttpEndpoint) endpoint = endpoint_open(&config->remote, context, error);
+    HttpEndpoint *endpoint = endpoint_open(&config->remote, context, error);
     if (!endpoint)
         return NULL;
+    const RequestConfig *request = &config->remote.endpoint.request;
     Target *target = arena_array(endpoint->arena, Target, 1);
-    *target =
-        (Target){ config, endpoint, endpoint_complete(endpoint, &config->remote.endpoint.request) };
-
-    Scope scope = endpoint_scope(endpoint, endpoint->arena, VALUE_NONE);
-    Text url;
-    target->url_names_record = !config->delivery.batch && target->request.url
-                               && !expr_eval_text(target->request.url, &scope, &url, NULL);
-    endpoint = NULL;
+    *target = (Target){ config, endpoint, endpoint_complete(endpoint, request),
+                        !config->delivery.batch && endpoint_reads_record(endpoint, request->url) };
     return target;
 }
 
