@@ -23,11 +23,10 @@ static const Field fields[FIELDS] = {
 static bool
 read_number(const char **at, int least, int most, int *number)
 {
-    char *end = NULL;
-    int64_t read = g_ascii_isdigit(**at) ? g_ascii_strtoll(*at, &end, 10) : -1;
+    int64_t read = g_ascii_isdigit(**at) ? g_ascii_strtoll(*at, NULL, 10) : -1;
     if (read < least || read > most)
         return false;
-    *at = end;
+    *at += strspn(*at, G_CSET_DIGITS);
     *number = (int)read;
     return true;
 }

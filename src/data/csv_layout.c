@@ -77,7 +77,8 @@ static bool
 is_title(const Sample *sample, size_t index)
 {
     const CsvRow *row = &sample->rows[index];
-    if (row->filled == 1 || (row->cells[0].data[0] == '#' && row->count != sample->width))
+    if (row->filled <= 1
+        || (g_str_has_prefix(row->cells[0].data, "#") && row->count != sample->width))
         return true;
     if (row->filled >= sample->width)
         return false;

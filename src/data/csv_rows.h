@@ -31,5 +31,5 @@ bool csv_pass_lines(Input *input, int64_t line, GError **error);
 static inline bool
 csv_cell_is_blank(Text cell)
 {
-    return cell.size == 0 || (cell.data[0] <= ' ' && strspn(cell.data, " \t") == cell.size);
+    return !cell.data || strspn(cell.data, " \t") == cell.size;
 }

@@ -445,7 +445,7 @@ decimal_shortest(Arena *arena, Value value, Value *result, GError **error)
 {
     if (!decimal_plain(arena, value, result, error))
         return false;
-    Text text = value_as_text(*result);
+    Text text = { result->text, result->size };
     if (!memchr(text.data, '.', text.size))
         return true;
     while (text.data[text.size - 1] == '0')

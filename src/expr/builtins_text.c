@@ -134,7 +134,7 @@ static bool
 run_truncate(Call *call)
 {
     Text text = call->input.text, end = call->args[2].text;
-    int64_t length = call->args[0].integer;
+    int64_t length = MAX(call->args[0].integer, -1);
     int64_t kept = length - (int64_t)value_length(value_text(end));
     if ((int64_t)value_length(value_text(text)) <= length)
         return run_string(call);
@@ -158,10 +158,10 @@ append_padded(Call *call, GString *out, Text text, int64_t width, Text fill, int
         return false;
     size_t before =
         side == AT_END ? text.size : keeps_sign && (text.data[0] == '-' || text.data[0] == '+');
-    buffer_append(out, (Text){ text.data, before });
+    g_string_append_len(out, text.data, (gssize)before);
     for (; lacking > 0; lacking--)
         buffer_append(out, fill);
-    buffer_append(out, (Text){ text.data + before, text.size - before });
+    g_string_append_len(out, text.data + before, (gssize)(text.size - before));
     return true;
 }
 

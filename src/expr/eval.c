@@ -1,6 +1,8 @@
 /* Walks a compiled tree. */
 #include "expr/eval.h"
 
+#include "data/json.h"
+
 static const char *
 source_of(Eval *eval, const Node *node)
 {
@@ -239,12 +241,32 @@ eval_object(Eval *eval, const Node *node, Value *value)
     return true;
 }
 
+/* Results share memory, so a loop could cheaply make one that is vast when it is written out. */
+static bool
+weigh(Eval *eval, Value value, int depth)
+{
+    enum { BYTES_PER_ROUND = 32 };
+    if (depth > JSON_MOST_DEPTH)
+        return fail(eval->error, ERROR_FAILED, "the result is nested more than %d deep",
+                    JSON_MOST_DEPTH);
+    if (value.kind != VALUE_LIST && value.kind != VALUE_OBJECT)
+        return eval_check_budget(eval, 1 + value.size / BYTES_PER_ROUND);
+    for (size_t i = 0; i < value.size; i++) {
+        eval->rounds +=
+            value.kind == VALUE_OBJECT ? value.members[i].key_size / BYTES_PER_ROUND : 0;
+        if (!weigh(eval, value.kind == VALUE_LIST ? value.items[i] : value.members[i].value,
+                   depth + 1))
+            return false;
+    }
+    return eval_check_budget(eval, 1);
+}
+
 bool
 eval_with(Eval *eval, const Node *node, Text name, Value item, Value *value)
 {
     Local local = { name, item, eval->locals };
     eval->locals = &local;
-    bool succeeded = eval_check_budget(eval, 1) && eval_node(eval, node, value);
+    bool succeeded = eval_node(eval, node, value) && weigh(eval, *value, 0);
     eval->locals = local.outer;
     return succeeded;
 }

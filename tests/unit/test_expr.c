@@ -167,6 +167,9 @@ static void
 runaway_expressions_are_refused(void **state G_GNUC_UNUSED)
 {
     static Case cases[] = {
+        { "range(99) | map([item, 'a' | ljust(99999)]) | batch(99) | map([item, item, item, item, item]) "
+          "| map([item, item, item, item, item]) | map([item, item, item, item, item])",
+          "! visits more than" },
         { "1e999999999 + 1", "! more than the 10000 digits" },
         { "1e-999999999 < 1", "! 10000 digits" },
         { "1 | round(999999999)", "! 10000 digits" },

@@ -93,8 +93,10 @@ output_read(const Output *output, Arena *arena, int64_t offset, size_t size, Tex
     size_t done = 0;
     for (ssize_t got = 1; output->fd >= 0 && done < size && got > 0; done += got) {
         got = pread(output->fd, buffer + done, size - done, offset + (off_t)done);
-        if (got < 0)
-            return place_fail("read", output->path, error);
+        if (got < 0) {
+            place_fail("read", output->path, error);
+            return false;
+        }
     }
     buffer[done] = '\0';
     *bytes = (Text){ buffer, done };
@@ -180,7 +182,7 @@ output_recover(const Output *output, Arena *arena, int64_t offset, Text bytes, c
                Found *found, GError **error)
 {
     struct statx status;
-    Text there;
+    Text there = TEXT("");
     if (!measure(output, &status, error)
         || !output_read(output, arena, offset, bytes.size + MARGIN, &there, error))
         return false;
