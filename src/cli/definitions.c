@@ -31,6 +31,12 @@ init(const Call *call, GError **error)
 }
 
 static bool
+explain(const Call *call, GError **error)
+{
+    return ops_explain(call->arguments[0], call->report, error);
+}
+
+static bool
 check(const Call *call, GError **error)
 {
     return ops_check(call->ops, call->arguments, call_flag(call, "connect"), call->report, error);
@@ -138,6 +144,8 @@ status(const Call *call, GError **error)
 
 const Command definition_commands[] = {
     { "init", "[DIR]", 0, 1, "Write a sample flow and its data.", NULL, init },
+    { "explain", "[KIND[.KEY…]]", 0, 1, "List the keys of a definition, as in flow.source.http.",
+      NULL, explain },
     { "check", "FILE…", 1, ANY_NUMBER, "Validate definitions.",
       (const Flag[]){ { "connect", NULL, "Also try each connection." }, { 0 } }, check },
     { "preview", "FILE|NAME", 1, 1,

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-enum { GAP = 2, LONGEST_CELL = 400, NARROWEST_CUT = 16, MOST_COLUMNS = 32, CELLS_A_TABLE = 100000 };
+enum { GAP = 2, LONGEST_CELL = 400, NARROWEST_CUT = 24, MOST_COLUMNS = 32, CELLS_A_TABLE = 100000 };
 
 static size_t
 character_width(gunichar character)
@@ -23,15 +23,21 @@ display_width(const char *text)
     return width;
 }
 
+/* For text that is wider than `width`. */
+static const char *
+end_of_width(const char *text, size_t width)
+{
+    for (size_t used = 0; (used += character_width(g_utf8_get_char(text))) <= width;)
+        text = g_utf8_next_char(text);
+    return text;
+}
+
 static const char *
 cut_to(Arena *arena, const char *text, size_t width)
 {
     if (display_width(text) <= width)
         return text;
-    const char *end = text;
-    for (size_t used = 1; (used += character_width(g_utf8_get_char(end))) <= width;)
-        end = g_utf8_next_char(end);
-    return arena_printf(arena, "%.*s…", (int)(end - text), text);
+    return arena_printf(arena, "%.*s…", (int)(end_of_width(text, width - 1) - text), text);
 }
 
 static size_t
@@ -60,7 +66,7 @@ cell_text(Arena *arena, const Column *column, Value value)
 {
     if (value_is_absent(value))
         return "";
-    if (column->show == SHOW_PLAIN || value.kind != VALUE_NUMBER) {
+    if (column->show == SHOW_PLAIN || column->show == SHOW_WRAPPED || value.kind != VALUE_NUMBER) {
         Text text = value_as_text(value);
         return text_excerpt(arena, text.data ? text : json_text(arena, value), LONGEST_CELL);
     }
@@ -94,7 +100,7 @@ narrow(size_t *widths, size_t count, size_t room)
             total += widths[i] + (i > 0 && widths[i] > 0 ? GAP : 0);
             widest = widths[i] > widths[widest] ? i : widest;
         }
-        if (total <= room || widths[widest] <= NARROWEST_CUT + 4)
+        if (total <= room || widths[widest] <= NARROWEST_CUT)
             return;
         widths[widest]--;
     }
@@ -106,6 +112,20 @@ end_line(GString *out)
     while (out->len > 0 && out->str[out->len - 1] == ' ')
         g_string_truncate(out, out->len - 1);
     g_string_append_c(out, '\n');
+}
+
+/* Breaks at spaces where it can, and goes on under the column. */
+static void
+append_wrapped(GString *out, const char *text, size_t indent, size_t width)
+{
+    while (display_width(text) > width) {
+        const char *end = end_of_width(text, width);
+        const char *space = g_strrstr_len(text, end - text + 1, " ");
+        end = space && space > text ? space : end;
+        g_string_append_printf(out, "%.*s\n%*s", (int)(end - text), text, (int)indent, "");
+        text = end + (*end == ' ');
+    }
+    g_string_append(out, text);
 }
 
 static void
@@ -134,9 +154,15 @@ printer_flush(Printer *printer)
     }
     narrow(widths, count, terminal_width(fileno(stdout)));
 
+    size_t before_last = 0;
+    for (size_t i = 0; i + 1 < count; i++)
+        before_last += widths[i] ? widths[i] + GAP : 0;
+
     for (size_t i = 0; i < printer->cells->len; i++) {
         size_t width = widths[i % count];
-        if (width > 0) {
+        if (width > 0 && printer->columns[i % count].show == SHOW_WRAPPED) {
+            append_wrapped(printer->out, cells[i], before_last, width);
+        } else if (width > 0) {
             const char *cell = cut_to(printer->arena, cells[i], width);
             g_string_append_printf(printer->out, "%s%*s", cell,
                                    (int)(width - display_width(cell) + GAP), "");

@@ -61,8 +61,10 @@ plan_new(FlowContext *context, Value items)
     plan->read_at = value_get_integer(state, "read_at", 0);
 
     Value series = value_get(state, "series");
+    bool had_progress = plan->source->window || value_get_integer(series, "item", 0) > 1
+                        || value_get(value_get(series, "paging"), "position").kind;
     plan->is_resumed =
-        series.kind && !reads_past_span(plan) && !context->connectors.is_preview
+        series.kind && had_progress && !reads_past_span(plan) && !context->connectors.is_preview
         && !plan->source->endpoint.connector->source->is_snapshot
         && (uint64_t)value_get_integer(series, "source", 0) == context->setup.source_digest;
     plan->interrupted = plan->is_resumed ? series : VALUE_NONE;

@@ -6,6 +6,9 @@
 /* Writes a sample flow and its data into `folder`, overwriting nothing. */
 bool ops_init(const char *folder, Report *report, GError **error);
 
+/* A row for each key under `path`, such as "flow.source"; or, for NULL, for each kind. */
+bool ops_explain(const char *path, Report *report, GError **error);
+
 bool ops_check(Ops *ops, char *const *paths, bool connect, Report *report, GError **error);
 bool ops_preview(Ops *ops, const char *target, Report *report, GError **error);
 

@@ -111,7 +111,7 @@ static const Column status_columns[] = {
     { "CONTINUE", "counts.CONTINUE" },
     { "ERROR", "counts.ERROR" },
     { "READ UP TO", "read_until", SHOW_TIME },
-    { "NOTES", "notes" },
+    { "NOTES", "notes", SHOW_WRAPPED },
     { 0 },
 };
 

@@ -29,14 +29,14 @@ static const Column log_columns[] = {
     { "TENANT", "tenant" },
     { "TIME", "created_at", SHOW_TIME },
     { "LEVEL", "status_name" },
-    { "TEXT", "text" },
+    { "TEXT", "text", SHOW_WRAPPED },
     { 0 },
 };
 static const Column cause_columns[] = {
     { "COUNT", "count" },
     { "STATUS", "status_name" },
     { "EXAMPLE", "example" },
-    { "PROBLEM", "problem" },
+    { "PROBLEM", "problem", SHOW_WRAPPED },
     { 0 },
 };
 

@@ -8,6 +8,7 @@ typedef enum {
     SHOW_PLAIN,
     SHOW_TIME,     /* seconds since the epoch, as a local time */
     SHOW_DURATION, /* seconds */
+    SHOW_WRAPPED,  /* prose in the last column, which is folded on a terminal and never cut */
 } Show;
 
 typedef struct {

@@ -139,7 +139,6 @@ def test_a_record_that_leaves_the_source_is_flagged_only_after_a_complete_read(f
     assert flow.statuses() == each([1, 2, 3], FINISHED)
 
     flow.server.route("/orders", lambda _: flow.rows)
-    flow.run(expect=None)
     flow.run(expect=3)
     assert flow.statuses() == each([1, 3], FINISHED) | {"2": CHANGED}
     assert "left the source" in flow.record("2")["problem"]

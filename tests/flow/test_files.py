@@ -208,7 +208,7 @@ def test_crashes_leave_no_torn_or_doubled_record(tenon, name, point):
     tenon.crash(f"{point}:2", "run", flow, env=env)
     tenon.run("run", flow, env=env)
 
-    assert sorted(read_back(tenon.folder / name), key=lambda row: row["id"]) == ROWS
+    assert read_back(tenon.folder / name) == ROWS
 
 
 def test_a_file_collected_after_a_crash_is_not_written_again(tenon):
