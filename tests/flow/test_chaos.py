@@ -23,6 +23,13 @@ POINTS = fault_points("flow", "store")
 KINDS = ["idempotent", "confirm", "resolve", "steps", "group"]
 
 
+def is_open(record):
+    """An ERROR that the ERP did not give is one where tenon ran out of tries."""
+    if record["status"] == ERROR:
+        return "no such material" not in record["problem"]
+    return record["status"] in (AWAIT, QUEUE, UNKNOWN)
+
+
 class Integration:
     def __init__(self, tenon, server, kind, rng):
         self.tenon, self.server, self.kind, self.rng = tenon, server, kind, rng
@@ -125,27 +132,26 @@ class Integration:
         return {record["id"]: record for record in self.tenon.json("records", "orders")}
 
     def settle(self):
-        """Runs in peace, and answers for UNKNOWN records as a person with the ledger would."""
+        """Runs in peace, and retries and resolves as a person who can see the ledger would."""
         for vendor in self.vendors:
             vendor.is_calm = True
         time.sleep(1.1)  # a window ends on a whole second, and the last edit must lie before it
         deadline = time.monotonic() + 30
         while True:
             run = self.tenon.run("run", "orders", expect=None)
-            open_ = {
-                i: r for i, r in self.records().items() if r["status"] in (AWAIT, QUEUE, UNKNOWN)
-            }
+            open_ = {i: record for i, record in self.records().items() if is_open(record)}
             if run.status != 1 and not open_:
                 return
             assert time.monotonic() < deadline, (run, list(open_.values())[:3])
+            self.act_on({i for i, record in open_.items() if record["status"] == ERROR}, "retry")
             if self.kind == "resolve":
                 unknown = {i for i, record in open_.items() if record["status"] == UNKNOWN}
-                self.resolve(unknown & self.erp.ledger.keys(), "delivered")
-                self.resolve(unknown - self.erp.ledger.keys(), "not-delivered")
+                self.act_on(unknown & self.erp.ledger.keys(), "resolve", "--as", "delivered")
+                self.act_on(unknown - self.erp.ledger.keys(), "resolve", "--as", "not-delivered")
 
-    def resolve(self, ids, verdict):
+    def act_on(self, ids, command, *options):
         if ids:
-            self.tenon.run("resolve", "orders", *ids, "--as", verdict)
+            self.tenon.run(command, "orders", *ids, *options)
 
     def bills(self):
         """Each bill's order, its records' IDs, and the document that each version of it makes."""
@@ -185,7 +191,7 @@ class Integration:
             assert (statuses, entries) == ({CONTINUE}, []), story
         elif UNKNOWN_MATERIAL in latest["goods"]:
             assert (statuses, entries) == ({ERROR}, []), story
-            assert all("no such material" in str(record) for record in records), story
+            assert all("no such material" in record["problem"] for record in records), story
         elif self.kind == "idempotent":
             assert (statuses, entries and entries[-1].document) == ({FINISHED}, latest), story
         else:
