@@ -68,6 +68,12 @@ typedef struct {
     More more;
     int64_t total; /* of records in all pages, or -1 */
     Value next;    /* missing when there can be no other page */
+
+    /* For a source that reads only what is new. A page's `bookmark`, unless missing, is stored with
+     * its records, and is `since` for every page of the next run. An edit of the source, or a run
+     * with a window, items or parents, has no `since`. */
+    Value since, bookmark;
+    bool is_partial; /* the read passes over records that it has given before */
 } Fetch;
 
 typedef struct {

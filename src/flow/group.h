@@ -17,7 +17,7 @@ typedef struct {
     bool is_complete;
 } ReadSoFar;
 
-/* For members whose content is loaded. A group whose closing time cannot be worked out fails. */
+/* `closes_at` reads the first member's content. A group fails if that gives no time. */
 Shaped group_is_closed(FlowContext *context, Arena *arena, Records members, ReadSoFar read,
                        bool *closed, Obstacle *obstacle);
 

@@ -18,7 +18,9 @@ find_match(Ledger *ledger, Arena *arena, Text key, char wanted, Record *record)
 {
     if (!ledger)
         return MATCH_NONE;
-    size_t matches = ledger_find(ledger, arena, key, record) && counts(record);
+    size_t matches =
+        (wanted == WANTS_RESULT ? ledger_find : ledger_locate)(ledger, arena, key, record)
+        && counts(record);
     if (matches == 0) {
         Records numbered = ledger_records(ledger, arena, (RecordQuery){ BY_NUMBER, .text = key });
         for (size_t i = 0; i < numbered.count; i++) {

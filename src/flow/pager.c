@@ -7,9 +7,9 @@ struct Pager {
     void *source;
     int64_t concurrency;
 
-    Arena *series;    /* holds `names` and `identities` */
+    Arena *series;    /* holds `names`, `since` and `identities` */
     Arena *positions; /* holds the position in `paging` */
-    Value names;
+    Value names, since;
     Paging paging;
     GHashTable *identities;
     bool is_held; /* a page has been taken and not passed, or the series has ended */
@@ -72,13 +72,14 @@ set_paging(Pager *pager, Paging paging)
 }
 
 void
-pager_start(Pager *pager, Value names, Paging from)
+pager_start(Pager *pager, Value names, Value since, Paging from)
 {
     abandon_asked(pager);
     g_hash_table_remove_all(pager->identities);
     g_autoptr(Arena) old = pager->series;
     pager->series = arena_new();
     pager->names = value_copy(pager->series, names);
+    pager->since = value_copy(pager->series, since);
     set_paging(pager, from);
     pager->is_held = false;
 }
@@ -91,7 +92,8 @@ make_request(Pager *pager, Page *page)
     fetch->records = value_list(NULL, 0);
     fetch->more = MORE_UNSAID;
     fetch->total = -1;
-    fetch->next = VALUE_NONE;
+    fetch->next = fetch->bookmark = VALUE_NONE;
+    fetch->since = pager->since;
     pager->connector->fetch(pager->source, fetch);
 }
 

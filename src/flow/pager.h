@@ -23,8 +23,8 @@ Pager *pager_open(FlowContext *context, const Endpoint *endpoint, int64_t concur
 /* The context's HTTP loop must have been freed. */
 void pager_close(Pager *pager);
 
-/* Leaves any earlier series, and starts one at `from`. Copies both arguments. */
-void pager_start(Pager *pager, Value names, Paging from);
+/* Leaves any earlier series, and starts one at `from`. Copies its arguments. */
+void pager_start(Pager *pager, Value names, Value since, Paging from);
 
 /* Makes the requests that are due, and returns when it next has one to make. */
 Micros pager_poll(Pager *pager);

@@ -12,6 +12,8 @@ struct Plan {
     Value names;
 
     Micros started_at, cursor, rechecked_at, read_at;
+    Value since, bookmark;
+    Arena *bookmark_arena;
     Value interrupted; /* the stored series */
     bool has_begun, is_resumed;
 
@@ -60,13 +62,15 @@ plan_new(FlowContext *context, Value items)
     plan->rechecked_at = value_get_integer(state, "rechecked_at", 0);
     plan->read_at = value_get_integer(state, "read_at", 0);
 
+    if ((uint64_t)value_get_integer(state, "source", 0) != context->setup.source_digest)
+        return plan;
+    plan->since = plan->bookmark = value_get(state, "bookmark");
     Value series = value_get(state, "series");
     bool had_progress = plan->source->window || value_get_integer(series, "item", 0) > 1
                         || value_get(value_get(series, "paging"), "position").kind;
-    plan->is_resumed =
-        series.kind && had_progress && !reads_past_span(plan) && !context->connectors.is_preview
-        && !plan->source->endpoint.connector->source->is_snapshot
-        && (uint64_t)value_get_integer(series, "source", 0) == context->setup.source_digest;
+    plan->is_resumed = series.kind && had_progress && !reads_past_span(plan)
+                       && !context->connectors.is_preview
+                       && !plan->source->endpoint.connector->source->is_snapshot;
     plan->interrupted = plan->is_resumed ? series : VALUE_NONE;
     return plan;
 }
@@ -77,6 +81,7 @@ plan_free(Plan *plan)
     if (!plan)
         return;
     g_hash_table_unref(plan->parents_known);
+    arena_unref(plan->bookmark_arena);
     arena_unref(plan->names_arena);
     arena_unref(plan->item_arena);
     arena_unref(plan->arena);
@@ -231,6 +236,23 @@ plan_names(const Plan *plan)
     return plan->names;
 }
 
+Value
+plan_since(const Plan *plan)
+{
+    return plan->since;
+}
+
+void
+plan_bookmark(Plan *plan, Value bookmark)
+{
+    const Source *source = plan->source;
+    if (!bookmark.kind || source->window || source->for_each || source->recurse)
+        return;
+    arena_unref(plan->bookmark_arena);
+    plan->bookmark_arena = arena_new();
+    plan->bookmark = value_copy(plan->bookmark_arena, bookmark);
+}
+
 bool
 plan_descend(Plan *plan, Arena *arena, Extraction page, GError **error)
 {
@@ -258,31 +280,34 @@ if_set(Arena *arena, int64_t number)
     return number ? value_integer(arena, number) : VALUE_NONE;
 }
 
+static Value
+series_value(Arena *arena, const Plan *plan, const Paging *paging)
+{
+    return value_object_of(arena, MEMBER("start", if_set(arena, plan->span.start)),
+                           MEMBER("end", if_set(arena, plan->span.end)),
+                           MEMBER("item", value_integer(arena, plan->item_place)),
+                           MEMBER("paging", paging_save(arena, paging)));
+}
+
 void
 plan_save(Plan *plan, const Paging *paging)
 {
     if (reads_past_span(plan))
         return;
+    if (!paging && !plan->is_resumed)
+        plan->read_at = plan->started_at;
+    if (!paging && plan->rechecks)
+        plan->rechecked_at = plan->started_at;
+
     g_autoptr(Arena) arena = arena_new();
-    Value series = VALUE_NONE;
-    if (paging) {
-        series = value_object_of(
-            arena,
-            MEMBER("source", value_integer(arena, (int64_t)plan->context->setup.source_digest)),
-            MEMBER("start", if_set(arena, plan->span.start)),
-            MEMBER("end", if_set(arena, plan->span.end)),
-            MEMBER("item", value_integer(arena, plan->item_place)),
-            MEMBER("paging", paging_save(arena, paging)));
-    } else {
-        plan->read_at = plan->is_resumed ? plan->read_at : plan->started_at;
-        plan->rechecked_at = plan->rechecks ? plan->started_at : plan->rechecked_at;
-    }
-    ledger_set_state(
-        plan->context->ledger,
-        json_text(arena, value_object_of(arena, MEMBER("cursor", if_set(arena, plan->cursor)),
-                                         MEMBER("rechecked_at", if_set(arena, plan->rechecked_at)),
-                                         MEMBER("read_at", if_set(arena, plan->read_at)),
-                                         MEMBER("series", series))));
+    Value state = value_object_of(
+        arena, MEMBER("cursor", if_set(arena, plan->cursor)),
+        MEMBER("rechecked_at", if_set(arena, plan->rechecked_at)),
+        MEMBER("read_at", if_set(arena, plan->read_at)),
+        MEMBER("source", value_integer(arena, (int64_t)plan->context->setup.source_digest)),
+        MEMBER("bookmark", plan->bookmark),
+        MEMBER("series", paging ? series_value(arena, plan, paging) : VALUE_NONE));
+    ledger_set_state(plan->context->ledger, json_text(arena, state));
 }
 
 bool

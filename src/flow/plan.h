@@ -1,8 +1,9 @@
 /* The series of pages that a run reads: one for each window, for each item in it, and for each
  * parent under that. The plan also owns the flow's stored state:
  *
- *   { cursor, rechecked_at, read_at, series: { source, start, end, item, paging } }
+ *   { cursor, rechecked_at, read_at, source, bookmark, series: { start, end, item, paging } }
  *
+ * `source` is a digest of the source as written, which `bookmark` and `series` belong to.
  * `series` is there while a run is unfinished, and is where the next one resumes. Every call runs
  * inside the run's transaction, so the state never passes what is staged. */
 #pragma once
@@ -21,6 +22,10 @@ bool plan_next(Plan *plan, bool *found, Paging *from, GError **error);
 
 /* The current series' variables. */
 Value plan_names(const Plan *plan);
+
+/* The bookmark that the last run left, and a new one for plan_save() to store. */
+Value plan_since(const Plan *plan);
+void plan_bookmark(Plan *plan, Value bookmark);
 
 /* Notes the children to ask for. */
 bool plan_descend(Plan *plan, Arena *arena, Extraction page, GError **error);

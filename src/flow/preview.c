@@ -24,7 +24,7 @@ static Page *
 read_page(Previewer *previewer, Pager *pager, Value names, GError **error)
 {
     const ConnectorContext *connectors = &previewer->context.connectors;
-    pager_start(pager, names, paging_start());
+    pager_start(pager, names, VALUE_NONE, paging_start());
     while (!cancel_fired(connectors->stop)) {
         Micros due = pager_poll(pager);
         Page *page = arena_adopt(previewer->arena, pager_take(pager), (GDestroyNotify)page_free);

@@ -28,7 +28,7 @@ struct Reader {
     FlowContext *context;
     const Source *source;
     Phase phase;
-    bool is_complete, has_drifted;
+    bool is_complete, is_partial, has_drifted;
     Pager *pager, *item_pager;
     Plan *plan;
     Stager stager;
@@ -57,7 +57,7 @@ start_series(Reader *reader, Paging from, Round round)
     reader->round = round;
     reader->round.is_resumed = from.position.kind != VALUE_MISSING;
     seq_set_clear(reader->stager.seen_in_series);
-    pager_start(reader->pager, plan_names(reader->plan), from);
+    pager_start(reader->pager, plan_names(reader->plan), plan_since(reader->plan), from);
     plan_save(reader->plan, &from);
 }
 
@@ -75,7 +75,8 @@ start_next_series(Reader *reader)
         plan_save(reader->plan, NULL);
         reader->is_complete = !reader->has_drifted;
         bool saw_all =
-            reader->stager.siblings || (!reader->source->window && !plan_resumed(reader->plan));
+            reader->stager.siblings
+            || (!reader->source->window && !plan_resumed(reader->plan) && !reader->is_partial);
         bool looks =
             reader->source->on_missing != ON_MISSING_IGNORE && reader->is_complete && saw_all;
         reader->phase = looks ? FINDING_MISSING : DONE;
@@ -110,7 +111,7 @@ reader_new(FlowContext *context, Backlog *backlog)
     if (error)
         give_up(reader, error);
     else if (lists)
-        pager_start(reader->item_pager, VALUE_NONE, paging_start());
+        pager_start(reader->item_pager, VALUE_NONE, VALUE_NONE, paging_start());
     else
         start_reading(reader);
     return reader;
@@ -319,6 +320,9 @@ after_page(Reader *reader, const Page *page)
     const Paging *paging = &page->paging;
     if (reader->page_failure)
         return;
+    reader->is_partial |= page->fetch.is_partial;
+    if (reader->phase == READING)
+        plan_bookmark(reader->plan, page->fetch.bookmark);
     if (reader->phase == READING && !paging->has_ended)
         plan_save(reader->plan, paging);
     else if (reader->phase == READING)

@@ -275,10 +275,12 @@ prepare_members(Triage *triage, Arena *arena, Records members, ReadSoFar read, b
                 Obstacle *obstacle)
 {
     FlowContext *context = triage->context;
-    ledger_load(context->ledger, arena, (Records){ members.items, 1 });
+    /* An open group may be large, and only its closing time needs any content. */
+    bool reads_first = context->config->group->closes_at != NULL;
+    ledger_load(context->ledger, arena, (Records){ members.items, reads_first });
     Shaped shaped = SHAPED;
     *closed = true;
-    if (members.items->content.kind)
+    if (!reads_first || members.items->content.kind)
         shaped = group_is_closed(context, arena, members, read, closed, obstacle);
     if (shaped != SHAPED || !*closed)
         return shaped;

@@ -201,6 +201,9 @@ const Tally *ledger_tally(const Ledger *ledger);
 
 bool ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record);
 
+/* Quicker, and gives only what ledger_load() needs, and the state's flags. */
+bool ledger_locate(Ledger *ledger, Arena *arena, Text id, Record *record);
+
 typedef enum {
     BY_SEQ, /* all */
     BY_STATUS,

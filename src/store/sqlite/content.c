@@ -7,7 +7,7 @@
 
 #include <lz4.h>
 
-enum { CHUNK_SIZE = 16 * 1024, SIZE_BYTES = sizeof(uint32_t) };
+enum { CHUNK_SIZE = 16 * 1024, CHUNK_DOCUMENTS = 24, SIZE_BYTES = sizeof(uint32_t) };
 
 Text
 blob_pack(Arena *arena, Text text)
@@ -57,11 +57,14 @@ shelve_documents(Ledger *ledger, Value paths, const Staged *staged, size_t count
     Text paths_json = paths.size > 0 ? json_text(arena, paths) : (Text){ 0 };
     GString *body = g_string_truncate(ledger->scratch, 0);
     Shelf shelf = { 0 };
+    int documents = 0;
     for (size_t i = 0; i < count; i++) {
         Text document = staged[i].document;
         if (i == 0 || document.data != staged[i - 1].document.data) {
-            if (body->len > 0 && body->len + document.size > CHUNK_SIZE)
+            if (body->len > 0
+                && (body->len + document.size > CHUNK_SIZE || documents == CHUNK_DOCUMENTS))
                 write_chunk(ledger, paths_json, body);
+            documents = body->len > 0 ? documents + 1 : 1;
             shelf = (Shelf){ ledger->counters.last_chunk + 1, body->len, document.size };
             buffer_append(body, document);
         }

@@ -14,6 +14,7 @@ struct Db {
     GHashTable *statements;
     GError *failure;
     Micros busy_since;
+    bool is_mapped;
 };
 
 void
@@ -265,6 +266,14 @@ db_rollback(Db *db)
     g_clear_error(&db->failure);
     if (db_in_transaction(db))
         execute(db, "ROLLBACK");
+}
+
+void
+db_map(Db *db, bool mapped)
+{
+    if (mapped != db->is_mapped)
+        execute(db, mapped ? "PRAGMA mmap_size = 1073741824" : "PRAGMA mmap_size = 0");
+    db->is_mapped = mapped;
 }
 
 bool

@@ -103,5 +103,9 @@ bool db_in_transaction(const Db *db);
 bool db_commit(Db *db, GError **error);
 void db_rollback(Db *db);
 
+/* Reads the file through a memory map, which makes scattered reads cheaper. The pages that it
+ * touches are the kernel's cache, but count toward the process's resident size. */
+void db_map(Db *db, bool mapped);
+
 /* Writes a consistent copy to a new file. */
 bool db_copy(Db *db, const char *path, GError **error);

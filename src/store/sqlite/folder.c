@@ -73,6 +73,7 @@ void
 store_return(Store *store, const char *path, Db *db)
 {
     db_rollback(db);
+    db_map(db, false);
     lru_put(store->idle, path, db);
 }
 

@@ -10,6 +10,9 @@
 
 enum { STATUS_COLUMN = 12 };
 
+/* About as many as fit SQLite's own cache. */
+enum { MOST_CACHED_RECORDS = 50000 };
+
 static const Claim *
 claim_over(Ledger *ledger, Seq seq)
 {
@@ -70,6 +73,13 @@ own_state(Arena *arena, Rows *rows)
     };
 }
 
+static Shelf
+column_shelf(Rows *rows, int column)
+{
+    return (Shelf){ sqlite3_column_int64(rows, column), sqlite3_column_int(rows, column + 1),
+                    sqlite3_column_int(rows, column + 2) };
+}
+
 static Record
 record_of(Ledger *ledger, Arena *arena, Rows *rows)
 {
@@ -78,8 +88,7 @@ record_of(Ledger *ledger, Arena *arena, Rows *rows)
         .id = column_copy(arena, rows, 1),
         .number = column_copy(arena, rows, 2),
         .relation_id = column_copy(arena, rows, 3),
-        .shelf = { sqlite3_column_int64(rows, 4), sqlite3_column_int(rows, 5),
-                   sqlite3_column_int(rows, 6) },
+        .shelf = column_shelf(rows, 4),
         .lines = column_copy(arena, rows, 7),
         .digest = sqlite3_column_int64(rows, 8),
         .source_job = sqlite3_column_int64(rows, 9),
@@ -102,6 +111,22 @@ ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record)
     if (!db_next(ledger->db, rows))
         return false;
     *record = record_of(ledger, arena, rows);
+    return true;
+}
+
+bool
+ledger_locate(Ledger *ledger, Arena *arena, Text id, Record *record)
+{
+    if (ledger->counters.tally.last_record > MOST_CACHED_RECORDS)
+        db_map(ledger->db, true);
+    g_autoptr(Rows) rows = db_query(
+        ledger->db, "SELECT chunk, start, size, lines, flags FROM record WHERE flow = ? AND id = ?",
+        bind_int(ledger->number), bind_text(id));
+    if (!db_next(ledger->db, rows))
+        return false;
+    *record = (Record){ .shelf = column_shelf(rows, 0),
+                        .lines = column_copy(arena, rows, 3),
+                        .state.flags = sqlite3_column_int(rows, 4) };
     return true;
 }
 
