@@ -66,7 +66,7 @@ read_field(const char *at, const Field *field, uint64_t *bits)
         }
         if (from > to || (accept_sign(&at, '/') && !read_number(&at, 1, field->last + 1, &step)))
             return false;
-        for (int value = from; value <= to; value += step)
+        for (unsigned value = from; value <= (unsigned)to; value += step)
             *bits |= UINT64_C(1) << value;
     } while (accept_sign(&at, ','));
     return !*at;

@@ -89,16 +89,14 @@ refuse_width(const CsvReader *reader, const CsvRow *row, GError **error)
               row->count == 1 ? "" : "s", reader->layout.header_line, reader->named_width);
     error_set_hint(error, "%s; " HEADER_ADVICE,
                    row->count < reader->named_width
-                       ? "complete the row, or count it in \"footer\""
+                       ? "complete the row, set pad_rows: true, or count it in \"footer\""
                        : "put quotes around a cell that holds the separator");
     return input_blame_line(row->line, error);
 }
 
 static bool
-check_unnamed(const CsvReader *reader, const CsvRow *row, size_t column, GError **error)
+refuse_unnamed(const CsvReader *reader, const CsvRow *row, size_t column, GError **error)
 {
-    if (csv_cell_is_blank(row->cells[column]))
-        return true;
     if (column >= reader->columns.size)
         return refuse_width(reader, row, error);
     error_set(error, ERROR_FAILED,
@@ -181,7 +179,7 @@ next_record_row(CsvReader *reader, Arena *arena, CsvRow *row, GError **error)
             if (reader->layout.totals == TOTALS_REFUSE)
                 return refuse_total(row, error);
         } else if (row->count < reader->named_width) {
-            return refuse_width(reader, row, error);
+            return reader->layout.pads_rows || refuse_width(reader, row, error);
         } else if (!repeats_header(reader, row)) {
             return true;
         }
@@ -200,12 +198,13 @@ csv_reader_next(CsvReader *reader, Arena *arena, Value columns, Value *record, G
         return true;
     Member *members = arena_alloc(arena, reader->named_width * sizeof(Member));
     size_t count = 0;
-    for (size_t i = 0; i < row.count; i++) {
+    for (size_t i = 0; i < MAX(row.count, reader->named_width); i++) {
+        Text cell = i < row.count ? row.cells[i] : TEXT("");
         if (i < columns.size && columns.items[i].size > 0)
-            members[count++] = (Member){ columns.items[i].text, columns.items[i].size, 0,
-                                         value_text(row.cells[i]) };
-        else if (!check_unnamed(reader, &row, i, error))
-            return false;
+            members[count++] =
+                (Member){ columns.items[i].text, columns.items[i].size, 0, value_text(cell) };
+        else if (!csv_cell_is_blank(cell))
+            return refuse_unnamed(reader, &row, i, error);
     }
     *record = value_object(members, count);
     return true;

@@ -13,6 +13,7 @@ typedef struct {
     int64_t header_line;
     int64_t footer_rows; /* left out at the end; empty ones do not count */
     Totals totals;
+    bool pads_rows; /* a short row ends in empty cells, and is no error */
     bool is_spaced; /* typed as `a, b`: those spaces are not part of the cells */
 } CsvLayout;
 

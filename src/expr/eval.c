@@ -1,10 +1,8 @@
 /* Walks a compiled tree. */
 #include "expr/eval.h"
 
-#include "data/json.h"
-
-static const char *
-source_of(Eval *eval, const Node *node)
+const char *
+eval_source(Eval *eval, const Node *node)
 {
     return text_excerpt(eval->arena, node->source, 80);
 }
@@ -12,7 +10,7 @@ source_of(Eval *eval, const Node *node)
 bool
 eval_blame(Eval *eval, const Node *node)
 {
-    return node->source.size > 0 && error_prefix(eval->error, "%s: ", source_of(eval, node));
+    return node->source.size > 0 && error_prefix(eval->error, "%s: ", eval_source(eval, node));
 }
 
 bool
@@ -42,7 +40,7 @@ found(Eval *eval, const Node *node, Value within, Value key, Value value)
     if (G_UNLIKELY(value.kind == VALUE_BAD_TEXT))
         return fail(eval->error, ERROR_FAILED,
                     "field \"%s\" holds broken text, such as half of a surrogate pair",
-                    source_of(eval, node));
+                    eval_source(eval, node));
     if (G_UNLIKELY(!value.kind))
         eval->missing = (Missing){ node, within, key };
     return value.kind;
@@ -88,7 +86,7 @@ eval_outside(Eval *eval, const Node *node, Value *value)
     const ExprHost *host = eval->host;
     typeof(host->secret) fetch = node->kind == NODE_SECRET ? host->secret : host->environment;
     if (!fetch)
-        return fail(eval->error, ERROR_INVALID, "%s cannot be read here", source_of(eval, node));
+        return fail(eval->error, ERROR_INVALID, "%s cannot be read here", eval_source(eval, node));
     return fetch(host->user, eval->arena, node->value.text, value, eval->error)
            && found(eval, node, VALUE_NONE, node->value, *value);
 }
@@ -130,7 +128,7 @@ explain_arithmetic(Eval *eval, const Node *node, Value left, Value right)
         return eval_blame(eval, node);
     if (operand->kind != NODE_CONSTANT) {
         g_clear_error(eval->error);
-        error_set(eval->error, ERROR_FAILED, "%s is %s, not a number", source_of(eval, operand),
+        error_set(eval->error, ERROR_FAILED, "%s is %s, not a number", eval_source(eval, operand),
                   value_describe(eval->arena, culprit));
     }
     if (!value_is_true(culprit))
@@ -239,95 +237,6 @@ eval_object(Eval *eval, const Node *node, Value *value)
     }
     *value = value_object(members, count);
     return true;
-}
-
-/* Results share memory, so a loop could cheaply make one that is vast when it is written out. */
-static bool
-weigh(Eval *eval, Value value, int depth)
-{
-    enum { BYTES_PER_ROUND = 32 };
-    if (depth > JSON_MOST_DEPTH)
-        return fail(eval->error, ERROR_FAILED, "the result is nested more than %d deep",
-                    JSON_MOST_DEPTH);
-    if (value.kind != VALUE_LIST && value.kind != VALUE_OBJECT)
-        return eval_check_budget(eval, 1 + value.size / BYTES_PER_ROUND);
-    for (size_t i = 0; i < value.size; i++) {
-        eval->rounds +=
-            value.kind == VALUE_OBJECT ? value.members[i].key_size / BYTES_PER_ROUND : 0;
-        if (!weigh(eval, value.kind == VALUE_LIST ? value.items[i] : value.members[i].value,
-                   depth + 1))
-            return false;
-    }
-    return eval_check_budget(eval, 1);
-}
-
-bool
-eval_with(Eval *eval, const Node *node, Text name, Value item, Value *value)
-{
-    Local local = { name, item, eval->locals };
-    eval->locals = &local;
-    bool succeeded = eval_node(eval, node, value) && weigh(eval, *value, 0);
-    eval->locals = local.outer;
-    return succeeded;
-}
-
-/* The items that $each visits. */
-static bool
-eval_chosen_items(Eval *eval, const Node *node, Value *list)
-{
-    if (!eval_node(eval, node->parts[0], list))
-        return false;
-    if (list->kind != VALUE_LIST && !value_is_absent(*list)) {
-        error_set(eval->error, ERROR_FAILED, "$each needs a list, but %s is %s",
-                  source_of(eval, node->parts[0]), value_describe(eval->arena, *list));
-        return error_hint(eval->error,
-                          "| list makes a list of one value, and | items of an object");
-    }
-    if (!node->parts[1])
-        return true;
-    Builder chosen = { eval->arena };
-    for (size_t i = 0; i < list->size; i++) {
-        Value verdict;
-        if (!eval_with(eval, node->parts[1], value_as_text(node->value), list->items[i], &verdict))
-            return false;
-        if (value_is_true(verdict))
-            builder_add(&chosen, list->items[i]);
-    }
-    *list = builder_list(&chosen);
-    return true;
-}
-
-static Value
-loop_state(Arena *arena, int64_t index, int64_t length)
-{
-    return value_object_of(arena, MEMBER("length", value_integer(arena, length)),
-                           MEMBER("first", value_bool(index == 0)),
-                           MEMBER("last", value_bool(index == length - 1)),
-                           MEMBER("index0", value_integer(arena, index)),
-                           MEMBER("index", value_integer(arena, index + 1)));
-}
-
-static bool
-eval_each(Eval *eval, const Node *node, Value *value)
-{
-    Value list;
-    if (!eval_chosen_items(eval, node, &list))
-        return false;
-    Value *items = arena_alloc(eval->arena, list.size * sizeof(Value));
-    size_t count = 0;
-    Local loop = { TEXT("loop"), VALUE_NONE, eval->locals };
-    eval->locals = &loop;
-    bool succeeded = true;
-    for (uint32_t i = 0; i < list.size && succeeded; i++) {
-        if (node->reads_loop)
-            loop.value = loop_state(eval->arena, i, list.size);
-        succeeded = eval_with(eval, node->parts[2], value_as_text(node->value), list.items[i],
-                              &items[count]);
-        count += succeeded && items[count].kind;
-    }
-    eval->locals = loop.outer;
-    *value = value_list(items, count);
-    return succeeded;
 }
 
 bool

@@ -41,9 +41,6 @@ bool eval_or_missing(Eval *eval, const Node *node, Value *value);
 bool eval_condition(Eval *eval, const Node *node, bool *truth);
 bool eval_text(Eval *eval, const Node *node, Text *text);
 
-/* Evaluates `node` with `name` standing for `item`. */
-bool eval_with(Eval *eval, const Node *node, Text name, Value item, Value *value);
-
 /* Fails when the evaluation has taken too much, counting `rounds` more. */
 bool eval_check_budget(Eval *eval, size_t rounds);
 
@@ -52,6 +49,15 @@ bool text_size_check(size_t size, GError **error);
 
 /* Puts the node's source before the error, and returns false. */
 bool eval_blame(Eval *eval, const Node *node);
+
+/* The node's source, cut short for a message. */
+const char *eval_source(Eval *eval, const Node *node);
+
+/* each.c */
+bool eval_each(Eval *eval, const Node *node, Value *value);
+
+/* Evaluates `node` with `name` standing for `item`. */
+bool eval_with(Eval *eval, const Node *node, Text name, Value item, Value *value);
 
 /* call.c */
 bool eval_call(Eval *eval, const Node *node, Value *value);

@@ -102,6 +102,14 @@ def test_typed_headers_match_in_any_letter_case(tenon):
     assert path.read_text() == "Name,note\na,unclear\n"
 
 
+def test_short_rows_are_padded_when_asked(tenon):
+    tenon.write("in.csv", "id,a,b\n1,x\n2,y,z\n")
+
+    tenon.run("run", write_flow(tenon, {"path": "in.csv", "pad_rows": True}, "out.csv"))
+
+    assert (tenon.folder / "out.csv").read_text() == "id,a,b\n1,x,\n2,y,z\n"
+
+
 def test_a_repaired_file_sends_the_rest_once(tenon):
     lines = [f"{n},x" for n in range(2500)]
     tenon.write("in.csv", "\n".join(["id,name", *lines[:2200], "oops", *lines[2200:]]))
@@ -182,7 +190,7 @@ def test_no_cell_becomes_a_formula_and_no_number_changes(tenon):
 
 
 def test_a_preview_makes_no_file(tenon):
-    assert "货品 1" in tenon.run("preview", flow_of(tenon, ROWS, "new/out.csv")).stdout
+    assert "001,货品 1" in tenon.run("preview", flow_of(tenon, ROWS, "new/out.csv")).stdout
     assert not (tenon.folder / "new").exists()
 
 
@@ -209,6 +217,20 @@ def test_crashes_leave_no_torn_or_doubled_record(tenon, name, point):
     tenon.run("run", flow, env=env)
 
     assert read_back(tenon.folder / name) == ROWS
+
+
+def test_a_write_that_finds_no_room_is_taken_back(tenon):
+    room = 8 << 20
+    before = b'["' + b"x" * (room - 60) + b'"\n]\n'
+    flow, path = flow_of(tenon, ROWS, "out.json"), tenon.write("out.json", before)
+    tenon.wrapper = ["env", "--ignore-signal=XFSZ", "prlimit", f"--fsize={room}"]
+    assert "cannot write" in tenon.run("run", flow, expect=1).stderr
+    assert path.read_bytes() == before
+
+    tenon.wrapper = []
+    tenon.run("run", flow)
+
+    assert read_back(path)[1:] == ROWS
 
 
 def test_a_file_collected_after_a_crash_is_not_written_again(tenon):

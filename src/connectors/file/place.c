@@ -55,8 +55,8 @@ place_check(OptionReader *reader, Value node, Place *place, GError **error)
         option_locate(reader, value_get(node, "encoding"), error);
         return false;
     }
-    static const char *const csv_keys[] = { "separator", "header",         "footer", "totals",
-                                            "bom",       "guard_formulas", NULL };
+    static const char *const csv_keys[] = { "separator", "header", "footer",         "totals",
+                                            "pad_rows",  "bom",    "guard_formulas", NULL };
     for (const char *const *key = csv_keys; *key && place->format != FORMAT_CSV; key++) {
         if (value_get(node, *key).kind)
             return option_fail(reader, value_get(node, *key), error, "\"%s\" is only for CSV",

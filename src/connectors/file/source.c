@@ -13,8 +13,7 @@ enum { PAGE_RECORDS = 1000, PAGE_BYTES = 2 * 1024 * 1024 };
 typedef struct {
     Place place;
     const Expr *records;
-    int64_t footer_rows;
-    Totals totals;
+    CsvLayout csv;
 } Config;
 
 typedef struct {
@@ -38,6 +37,8 @@ check(OptionReader *reader, Value node, void *config, GError **error)
         return false;
     if (own->place.format != FORMAT_CSV)
         return true;
+    own->csv.separator = own->place.separator;
+    own->csv.header_line = own->place.header_line;
     compiler_ignore_case(&reader->compiler);
     return !own->records
            || option_fail(reader, expr_source(own->records), error,
@@ -49,9 +50,11 @@ static const Option options[] = {
     { OPTION("records", OPT_EXPR, Config, records),
       .help =
           "The list of records in a JSON document, or in each line. Left out, the file is the list." },
-    { OPTION("footer", OPT_INTEGER, Config, footer_rows), .max = 100,
+    { OPTION("footer", OPT_INTEGER, Config, csv.footer_rows), .max = 100,
       .help = "How many rows at the end of a CSV file are not records. Empty ones do not count." },
-    { OPTION("totals", OPT_CHOICE, Config, totals), .fallback = "refuse",
+    { OPTION("pad_rows", OPT_BOOL, Config, csv.pads_rows), .fallback = "false",
+      .help = "Whether a row of CSV may leave out cells at its end, which are then empty." },
+    { OPTION("totals", OPT_CHOICE, Config, csv.totals), .fallback = "refuse",
       .choices = (const char *const[]){ "keep", "skip", "refuse", NULL },
       .help = "What to do with a row of CSV that is only a label such as Total, and numbers." },
     { 0 },
@@ -97,8 +100,7 @@ open_file(Source *source, const char *path, GError **error)
     Reading reading = { place->format,
                         place->encoding,
                         (int)limits->depth,
-                        .csv = { place->separator, place->header_line, source->config->footer_rows,
-                                 source->config->totals },
+                        .csv = source->config->csv,
                         .most_record = limits->record,
                         .most_whole = limits->reply,
                         .is_whole = source->config->records != NULL };

@@ -102,6 +102,23 @@ digest_of(Arena *arena, Text bytes)
     return value_string(arena_printf(arena, "%016" PRIx64, value_digest(value_text(bytes))));
 }
 
+/* What a preview shows of the bytes. A job that is stored has no need of it. */
+static Value
+first_lines(const Target *target, Arena *arena, Text bytes)
+{
+    enum { LINES_SHOWN = 10 };
+    Text text;
+    if (!target->context->is_preview
+        || !charset_decode(arena, bytes, target->config->place.encoding, &text, NULL))
+        return VALUE_NONE;
+    text = text_copy(arena, redact(target->context->redactor, arena, text));
+    Builder lines = { arena };
+    char *rest = (char *)text.data;
+    while (rest && *rest && lines.count < LINES_SHOWN)
+        builder_add(&lines, value_string(strsep(&rest, "\n")));
+    return builder_list(&lines);
+}
+
 static bool
 target_prepare(void *state, Write *write, GError **error)
 {
@@ -123,7 +140,8 @@ target_prepare(void *state, Write *write, GError **error)
                                MEMBER("offset", value_integer(arena, rendered->offset)),
                                MEMBER("size", value_integer(arena, (int64_t)rendered->bytes.size)),
                                MEMBER("digest", digest_of(arena, rendered->bytes)),
-                               MEMBER("file", value_string(output->identity))));
+                               MEMBER("file", value_string(output->identity)),
+                               MEMBER("first_lines", first_lines(target, arena, rendered->bytes))));
     return true;
 }
 
