@@ -8,7 +8,7 @@ enum { EVERY_HOUR = (1 << 24) - 1, FIELDS = 5 };
 
 typedef struct {
     const char *name;
-    int first, last;
+    uint8_t first, last;
     const char *words; /* three letters for each value */
 } Field;
 
@@ -66,7 +66,7 @@ read_field(const char *at, const Field *field, uint64_t *bits)
         }
         if (from > to || (accept_sign(&at, '/') && !read_number(&at, 1, field->last + 1, &step)))
             return false;
-        for (unsigned value = from; value <= (unsigned)to; value += step)
+        for (int value = from; value <= to; value += step)
             *bits |= UINT64_C(1) << value;
     } while (accept_sign(&at, ','));
     return !*at;
