@@ -71,6 +71,7 @@ paging_save(Arena *arena, const Paging *paging)
                            MEMBER("pages", value_integer(arena, paging->pages)),
                            MEMBER("filled_pages", value_integer(arena, paging->filled_pages)),
                            MEMBER("largest_page", value_integer(arena, paging->largest_page)),
+                           MEMBER("first_job", value_integer(arena, paging->first_job)),
                            MEMBER("total_shrank", value_integer(arena, paging->total_shrank)));
 }
 
@@ -83,5 +84,6 @@ paging_restore(Value saved)
                      .pages = value_get_integer(saved, "pages", 0),
                      .filled_pages = value_get_integer(saved, "filled_pages", 0),
                      .largest_page = value_get_integer(saved, "largest_page", 0),
+                     .first_job = value_get_integer(saved, "first_job", 0),
                      .total_shrank = value_get_integer(saved, "total_shrank", 0) };
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/connector.h"
+#include "store/ledger.h"
 
 typedef struct {
     Value position; /* of the next page; missing for the first */
@@ -9,6 +10,7 @@ typedef struct {
     int64_t total;  /* the latest that the source gave, or -1 */
     int64_t pages, filled_pages, largest_page;
     int empty_in_a_row, repeated_in_a_row;
+    Seq first_job; /* of the series; the reader's to set */
     bool total_shrank;
     bool is_numbered; /* by page or offset, so that a change in the source shifts the pages */
     bool has_ended;

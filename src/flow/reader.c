@@ -4,6 +4,7 @@
 #include "flow/pager.h"
 #include "flow/plan.h"
 #include "flow/stage.h"
+#include "store/ranges.h"
 
 #include <inttypes.h>
 
@@ -51,12 +52,32 @@ give_up(Reader *reader, GError *error)
     reader->phase = DONE;
 }
 
+/* A record that came before the interruption and comes again after it is a sign of drift too. */
+static void
+recall_series(Reader *reader, Seq first_job)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Job job;
+    for (Seq seq = first_job;
+         ledger_job(reader->context->ledger, arena, SOURCE_JOB, seq, JOB_BRIEF, &job);
+         seq++, arena_reset(arena)) {
+        for (Seq first = 0, last = 0; ranges_next(&job.records, &first, &last);) {
+            for (Seq record = first; record <= last; record++)
+                reader->round.repeats += !seq_set_add(reader->stager.seen_in_series, record);
+        }
+    }
+}
+
 static void
 start_series(Reader *reader, Paging from, Round round)
 {
     reader->round = round;
     reader->round.is_resumed = from.position.kind != VALUE_MISSING;
     seq_set_clear(reader->stager.seen_in_series);
+    if (reader->round.is_resumed)
+        recall_series(reader, from.first_job);
+    else
+        from.first_job = ledger_next_job(reader->context->ledger, SOURCE_JOB);
     pager_start(reader->pager, plan_names(reader->plan), plan_since(reader->plan), from);
     plan_save(reader->plan, &from);
 }
@@ -216,16 +237,18 @@ sign_of_drift(const Reader *reader, const Paging *paging)
         return "its pages held fewer records than its total";
     if (!paging->is_numbered)
         return NULL;
-    if (round->number > 0 && round->first_seen == 0 && round->repeats == round->earlier_repeats
-        && !paging->total_shrank)
-        return NULL;
-    if (round->repeats > 0)
+    /* A record that is always on two pages may be listed twice, or may hide another. A window
+     * cannot pass over that, as it is not read again. */
+    const Window *window = reader->source->window;
+    bool verifies = window && window->verify;
+    bool holds_still =
+        round->number > 0 && round->first_seen == 0 && round->repeats == round->earlier_repeats;
+    if (round->repeats > 0 && (verifies || !holds_still))
         return "a record came on two pages";
     if (paging->total_shrank)
         return "its total shrank";
     /* A record that leaves a window shifts the rest, and without a total nothing shows it. */
-    const Window *window = reader->source->window;
-    return window && window->verify && paging->total < 0 && paging->filled_pages > 1 ? "" : NULL;
+    return verifies && !holds_still && paging->total < 0 && paging->filled_pages > 1 ? "" : NULL;
 }
 
 static bool
@@ -248,13 +271,16 @@ end_series(Reader *reader, const Paging *paging, GError **error)
     if (sign && reader->source->window) {
         error_set(error, ERROR_UNAVAILABLE, "its pages shifted in each of %d readings",
                   MOST_ROUNDS);
-        return error_hint(error, "sort by a key that does not change, or shorten window.span");
+        return error_hint(
+            error,
+            "sort by a unique key that does not change, or shorten window.span; window.verify: false accepts a source that lists a record twice");
     }
     if (sign) {
         context_note(reader->context, LOG_NOTICE, VALUE_NONE,
                      "the source's pages keep shifting; the next run finds what this one missed");
         reader->has_drifted = true;
     }
+    reader->is_partial |= paging->is_numbered && round.repeats > 0;
     start_next_series(reader);
     return true;
 }

@@ -193,8 +193,7 @@ count_entries(Stager *stager, Arena *arena, const Entry *entries, size_t count)
         counts.changed += entry->novelty == IS_CHANGED;
         counts.unsteady += entry->novelty == IS_CHANGED && !is_first;
         counts.unchanged += entry->novelty == IS_KNOWN;
-        if (is_written(entry))
-            ranges_add(&ranges, seq);
+        ranges_add(&ranges, seq);
 
         const Extracted *extracted = entry->extracted;
         if (stager->siblings && extracted->document_id.data

@@ -18,7 +18,7 @@ typedef struct {
     int64_t first_seen; /* in this run */
     int64_t repeats;    /* of an earlier page of this series */
     int64_t unsteady;   /* came before in this run, with other content */
-    Text records;       /* the added and changed, as ranges */
+    Text records;       /* all of them, as ranges */
 } StageCounts;
 
 typedef enum {

@@ -150,6 +150,33 @@ def test_a_killed_run_resumes_where_it_had_staged(flow):
     assert flow.reads[51].query["at"] == "0"
 
 
+def test_a_shift_across_an_interruption_is_noticed(flow):
+    def tied(request):
+        return page_of([*flow.rows[:2], flow.rows[1], *flow.rows[3:]], request)
+
+    flow.rows = numbered(6)
+    flow.server.route(
+        "/orders", tied, Reply("no", 403), tied, tied, lambda asked: page_of(flow.rows, asked)
+    )
+    flow.define(
+        {"window": {"from": stamp(hours=1)}}, WITH_TOTAL | {"query": {"at": "{{ offset }}"} | SPAN}
+    )
+    flow.run(expect=1)
+    flow.run()
+    assert sorted(flow.erp.values()) == list(range(1, 7))
+
+
+def test_a_window_does_not_pass_a_record_that_may_hide_another(flow):
+    rows = [{"id": number} for number in (1, 2, 2, 4)]
+    flow.server.route("/orders", lambda request: page_of(rows, request))
+    keys = WITH_TOTAL | {"query": {"at": "{{ offset }}"} | SPAN}
+    flow.define({"window": {"from": stamp(hours=1)}}, keys)
+    assert "window.verify" in flow.run(expect=1).stderr
+    flow.define({"window": {"from": stamp(hours=1), "verify": False}}, keys)
+    flow.run()
+    assert flow.erp.values() == [1, 2, 4]
+
+
 def test_a_source_that_hangs_times_out_and_what_was_read_is_sent(flow):
     flow.server.route("/orders", {"rows": numbered(2)}, Stall())
     flow.define(http=BY_OFFSET | {"timeout": "1s"}, retry={"times": 1, "wait": "1ms"})
