@@ -2,9 +2,11 @@
 
 #include "connectors/file/file.h"
 #include "connectors/http/http.h"
+#include "connectors/webhook/webhook.h"
 
 const Connector *const connectors[] = {
     &file_connector,
     &http_connector,
+    &webhook_connector,
     NULL,
 };

@@ -21,7 +21,7 @@ typedef struct ConnectorContext {
     const ExprHost *host;
     Redactor *redactor;
     Store *store;
-    const char *tenant;
+    const char *tenant, *flow;
     const char *folder; /* what relative paths start from */
     Limits limits;
     const Cancel *stop;
@@ -74,6 +74,9 @@ typedef struct {
      * with a window, items or parents, has no `since`. */
     Value since, bookmark;
     bool is_partial; /* the read passes over records that it has given before */
+
+    /* The last of the ledger's pushes on this page. They are dropped as the page is staged. */
+    int64_t last_push;
 } Fetch;
 
 typedef struct {
@@ -81,6 +84,9 @@ typedef struct {
     /* Reads a fixed set, such as a file, from its start: an ID that comes twice is a mistake and
      * not a change, and an interrupted run starts again. */
     bool is_snapshot;
+    /* Gives changes in the order in which they happened: of an ID that comes twice, even on one
+     * page, the later counts. */
+    bool is_feed;
     void *(*open)(const void *config, const ConnectorContext *context, GError **error);
     /* May be called again with the same Fetch, after the engine has cleared the outcome. */
     void (*fetch)(void *source, Fetch *fetch);
@@ -88,6 +94,13 @@ typedef struct {
      * without reading it; otherwise missing. May be NULL. */
     Value (*guess_next)(void *source, Arena *arena, Value position, size_t count);
     void (*close)(void *source);
+
+    /* For a source that is pushed to; otherwise NULL. Under --follow it listens from the first run
+     * to the last, adds what comes to the ledger's pushes, and then calls `wake` from any thread.
+     * The context has no HTTP loop. */
+    void *(*listen)(const void *config, const ConnectorContext *context, void (*wake)(void *user),
+                    void *user, GError **error);
+    void (*stop_listening)(void *listener);
 } SourceConnector;
 
 typedef enum {

@@ -58,7 +58,6 @@ context_init(FlowContext *context, const FlowSetup *setup, Ledger *ledger)
     };
     context->connectors.host = &context->host;
     context->connectors.http = http_loop_new();
-    context->connectors.limits = *setup->config->limits;
 }
 
 void

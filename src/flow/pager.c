@@ -179,7 +179,7 @@ pager_take(Pager *pager)
 static bool
 is_repeat(Pager *pager, const Page *page, uint64_t identity)
 {
-    if (pager->connector->is_snapshot || page->fetch.records.size == 0)
+    if (pager->connector->is_snapshot || pager->connector->is_feed || page->fetch.records.size == 0)
         return false;
     return !g_hash_table_add(pager->identities,
                              arena_copy(pager->series, &identity, sizeof identity));

@@ -312,7 +312,8 @@ count_page(Reader *reader, const StageCounts *counts)
     run->changed += counts->changed;
     reader->round.first_seen += counts->first_seen;
     reader->round.repeats += counts->repeats;
-    if (counts->unsteady > 0 && reader->unsteady == 0)
+    if (counts->unsteady > 0 && !reader->source->endpoint.connector->source->is_feed
+        && reader->unsteady == 0)
         context_note(
             reader->context, LOG_NOTICE, VALUE_NONE,
             "an ID came twice in this run with different content; the later counts as a change, so see that `id` is unique");
@@ -347,6 +348,8 @@ after_page(Reader *reader, const Page *page)
     if (reader->page_failure)
         return;
     reader->is_partial |= page->fetch.is_partial;
+    if (page->fetch.last_push)
+        ledger_drop_pushes(reader->context->ledger, page->fetch.last_push);
     if (reader->phase == READING)
         plan_bookmark(reader->plan, page->fetch.bookmark);
     if (reader->phase == READING && !paging->has_ended)

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-typedef enum { IS_NEW, IS_CHANGED, IS_KNOWN, IS_TWIN /* of one before it on the page */ } Novelty;
+typedef enum { IS_NEW, IS_CHANGED, IS_KNOWN, IS_TWIN /* of another on the page */ } Novelty;
 
 typedef struct {
     Extracted *extracted;
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     Stager *stager;
     Arena *arena;
-    GHashTable *by_id; /* the page's records so far */
+    GHashTable *by_id; /* the page's entries so far */
 } Sorter;
 
 /* Whether a record is another one with the same ID, and not a new version of `known`. */
@@ -35,19 +35,39 @@ clashes(const Sorter *sorter, const Record *record, const Record *known)
            && seq_set_has(sorter->stager->seen_in_run, known->seq);
 }
 
+static Record *
+find_known(const Sorter *sorter, Text id)
+{
+    Record found;
+    return ledger_find(sorter->stager->context->ledger, sorter->arena, id, &found)
+               ? (Record *)arena_copy(sorter->arena, &found, sizeof found)
+               : NULL;
+}
+
+static Novelty
+novelty_of(const Record *record, const Record *known)
+{
+    if (!known)
+        return IS_NEW;
+    unsigned flags = known->state.flags;
+    bool is_settled = !(flags & (RECORD_MISSING | RECORD_REREAD))
+                      && (flags & RECORD_UNFIT) <= (record->state.flags & RECORD_UNFIT);
+    return known->digest == record->digest && is_settled ? IS_KNOWN : IS_CHANGED;
+}
+
 static void
 sort_entry(Sorter *sorter, Entry *entry, bool may_disown)
 {
     Record *record = &entry->extracted->record;
-    const Record *twin = g_hash_table_lookup(sorter->by_id, &record->id);
-    Record found;
-    const Record *known =
-        twin                                                                              ? twin
-        : ledger_find(sorter->stager->context->ledger, sorter->arena, record->id, &found) ? &found
-                                                                                          : NULL;
-    bool is_same = known && known->digest == record->digest;
-
-    if (known && !is_same && may_disown && (twin || clashes(sorter, record, known))) {
+    Entry *twin = g_hash_table_lookup(sorter->by_id, &record->id);
+    bool is_feed = sorter->stager->context->config->source->endpoint.connector->source->is_feed;
+    if (twin && is_feed && twin->extracted->document != entry->extracted->document) {
+        twin->novelty = IS_TWIN;
+        twin = NULL;
+    }
+    entry->known = twin ? &twin->extracted->record : find_known(sorter, record->id);
+    if (entry->known && entry->known->digest != record->digest && may_disown
+        && (twin || clashes(sorter, record, entry->known))) {
         const char *problem = arena_printf(
             sorter->arena, "another record has the ID \"%s\" (`id` must tell them apart)",
             record->id.data);
@@ -55,18 +75,9 @@ sort_entry(Sorter *sorter, Entry *entry, bool may_disown)
         sort_entry(sorter, entry, false);
         return;
     }
-    if (twin) {
-        entry->novelty = IS_TWIN;
-        return;
-    }
-    g_hash_table_insert(sorter->by_id, &record->id, record);
-    if (!known)
-        return;
-    entry->known = (Record *)arena_copy(sorter->arena, known, sizeof *known);
-    unsigned flags = known->state.flags;
-    bool is_settled = !(flags & (RECORD_MISSING | RECORD_REREAD))
-                      && (flags & RECORD_UNFIT) <= (record->state.flags & RECORD_UNFIT);
-    entry->novelty = is_same && is_settled ? IS_KNOWN : IS_CHANGED;
+    entry->novelty = twin ? IS_TWIN : novelty_of(record, entry->known);
+    if (!twin)
+        g_hash_table_insert(sorter->by_id, &record->id, entry);
 }
 
 static bool

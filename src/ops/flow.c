@@ -91,6 +91,7 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
                          { config,
                            { .store = ops->store,
                              .tenant = definition->tenant,
+                             .flow = definition->name,
                              .folder = definition->folder,
                              .stop = ops->stop,
                              .connection = find_connection,
@@ -98,6 +99,7 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
                            settings_override(definition->arena, config->vars, settings.vars),
                            definition->version,
                            value_digest(value_get(definition->tree, "source")) } };
+    flow->setup.connectors.limits = *config->limits;
     flow->setup.connectors.host = ops_host(ops, definition, &flow->setup.connectors.redactor);
     return flow;
 }

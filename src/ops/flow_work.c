@@ -8,7 +8,7 @@
 #include "data/datetime.h"
 #include "flow/run.h"
 #include "ops/definitions.h"
-#include "ops/flow.h"
+#include "ops/flow_listener.h"
 
 #include <inttypes.h>
 
@@ -30,6 +30,7 @@ typedef struct {
     GPtrArray *chain; /* names: the flow, then those that its run has set off */
     guint link;       /* the one to run */
     BoundFlow *flow;
+    FlowListener listener;
     Run *run;
     Micros started_at;
     Micros next_at; /* on the wall clock */
@@ -41,6 +42,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* for the rest */
     RunCounts shown;
+    bool is_pushed;
     bool is_done;
 } FlowWork;
 
@@ -168,6 +170,35 @@ end_run(FlowWork *work)
     }
 }
 
+static void
+on_push(void *user)
+{
+    FlowWork *work = user;
+    LOCKED(&work->lock);
+    work->is_pushed = true;
+    if (work->task)
+        task_wake(work->task);
+}
+
+/* A push starts a run at once, unless the flow has a schedule. */
+static bool
+take_push(FlowWork *work)
+{
+    LOCKED(&work->lock);
+    bool is_pushed = work->is_pushed;
+    work->is_pushed = false;
+    return is_pushed && work->listener.flow && !work->listener.flow->setup.config->schedule;
+}
+
+static bool
+bind_flow(FlowWork *work, GError **error)
+{
+    work->flow = flow_bind(work->ops, work->definition->tenant, current_name(work), error);
+    return work->flow
+           && (!work->follows || work->link > 0
+               || flow_listener_update(&work->listener, work->ops, work->flow->definition, error));
+}
+
 /* Returns false while the run has to wait for another to end. */
 static bool
 begin_run(FlowWork *work)
@@ -177,8 +208,7 @@ begin_run(FlowWork *work)
     bool paused = false;
     GError *error = NULL;
     work->started_at = clock_wall();
-    work->flow = flow_bind(work->ops, tenant, current_name(work), &error);
-    if (work->flow
+    if (bind_flow(work, &error)
         && (!is_scheduled || flow_is_paused(work->ops, tenant, current_name(work), &paused, &error))
         && !paused) {
         FlowSetup *setup = &work->flow->setup;
@@ -205,6 +235,7 @@ begin_run(FlowWork *work)
 static Micros
 finish_work(FlowWork *work)
 {
+    flow_listener_stop(&work->listener);
     LOCKED(&work->lock);
     work->is_done = true;
     ops_notify(work->ops);
@@ -234,7 +265,8 @@ step(void *state)
         return NEVER;
     if (!work->run && !cancel_fired(work->ops->stop)) {
         /* The wall clock may be set meanwhile, so a long wait is taken in pieces. */
-        Micros wait = work->follows && work->link == 0 ? work->next_at - clock_wall() : 0;
+        Micros wait =
+            work->follows && work->link == 0 && !take_push(work) ? work->next_at - clock_wall() : 0;
         if (wait > 0)
             return clock_monotonic() + MIN(wait, MINUTE);
         if (!begin_run(work)) {
@@ -276,21 +308,28 @@ progress(Work *base, GString *line)
         work->definition->name, counts->read, counts->delivered, counts->skipped, counts->failed);
 }
 
+static void
+work_free(FlowWork *work)
+{
+    arena_unref(work->rows.arena);
+    g_ptr_array_unref(work->chain);
+    g_free(work);
+}
+
 static bool
 finish(Work *base, Report *report, GError **error)
 {
-    g_autofree FlowWork *work = (FlowWork *)base;
+    FlowWork *work = (FlowWork *)base;
     task_remove(work->task);
     Value rows = builder_list(&work->rows);
     for (size_t i = 0; i < rows.size; i++)
         report_row(report, result_columns, rows.items[i]);
     report->attention |= work->attention;
-    arena_unref(work->rows.arena);
-    g_ptr_array_unref(work->chain);
-    if (!work->failure)
-        return true;
-    g_propagate_error(error, work->failure);
-    return false;
+    GError *failure = work->failure;
+    work_free(work);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
 }
 
 static bool
@@ -335,7 +374,14 @@ flow_start(Ops *ops, const Definition *definition, const RunOptions *options, GE
                         .chain = g_ptr_array_new_with_free_func(g_free),
                         .rows = { arena_new() },
                         .lock = PTHREAD_MUTEX_INITIALIZER };
+    work->listener = (FlowListener){ on_push, work };
+    if (work->follows && !flow_listener_update(&work->listener, ops, definition, error)) {
+        flow_listener_stop(&work->listener);
+        work_free(work);
+        return NULL;
+    }
     g_ptr_array_add(work->chain, g_strdup(definition->name));
+    LOCKED(&work->lock);
     work->task = pool_add(ops->flow_pool, step, work, definition->tenant, NULL);
     return &work->work;
 }

@@ -128,9 +128,10 @@ typedef struct {
 /* Opening and transactions. */
 
 typedef enum {
-    LEDGER_READ, /* creates nothing; a flow that never ran reads as empty */
-    LEDGER_EDIT, /* a user's change, which a running flow is told of */
-    LEDGER_RUN,  /* holds the flow's lease: ERROR_CONFLICT while another does */
+    LEDGER_READ,    /* creates nothing; a flow that never ran reads as empty */
+    LEDGER_EDIT,    /* a user's change, which a running flow is told of */
+    LEDGER_RECEIVE, /* adds pushes, beside any run */
+    LEDGER_RUN,     /* holds the flow's lease: ERROR_CONFLICT while another does */
 } LedgerMode;
 
 Ledger *ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode,
@@ -179,6 +180,13 @@ void ledger_log(Ledger *ledger, LogStatus status, Text text, Text content);
 /* The flow's cursor and the like, as JSON. */
 Text ledger_state(Ledger *ledger, Arena *arena);
 void ledger_set_state(Ledger *ledger, Text state);
+
+/* Pushes are what was sent to the flow and is not yet staged: each a JSON list of documents. */
+void ledger_add_push(Ledger *ledger, Text documents);
+
+/* The first after `*seq`, which it moves on; or no text. */
+Text ledger_push_after(Ledger *ledger, Arena *arena, Seq *seq);
+void ledger_drop_pushes(Ledger *ledger, Seq last);
 
 /* Forgets the flow. Close the ledger after the commit. */
 void ledger_erase(Ledger *ledger);

@@ -64,6 +64,8 @@ read_flow_row(Ledger *ledger)
     bool found = db_next(ledger->db, rows);
     if (ledger->lease && (!found || sqlite3_column_int64(rows, 1) != ledger->fence))
         db_fail(ledger->db, ERROR_CONFLICT, "another run has taken this flow over");
+    if (!found && ledger->mode == LEDGER_RECEIVE)
+        db_fail(ledger->db, ERROR_CONFLICT, "the flow was reset meanwhile");
     if (!found)
         return false;
 
@@ -78,7 +80,7 @@ read_flow_row(Ledger *ledger)
 }
 
 static bool
-take_over(Ledger *ledger, const char *flow, GError **error)
+establish(Ledger *ledger, const char *flow, GError **error)
 {
     Db *db = ledger->db;
     db_begin(db, DB_WRITE);
@@ -86,7 +88,8 @@ take_over(Ledger *ledger, const char *flow, GError **error)
         db_run(db, "INSERT INTO flow (name, created_at) VALUES (?, ?)", bind_string(flow),
                bind_int(clock_wall()));
     ledger->number = number_of_flow(db, flow);
-    db_run(db, "UPDATE flow SET fence = fence + 1 WHERE number = ?", bind_int(ledger->number));
+    if (ledger->lease)
+        db_run(db, "UPDATE flow SET fence = fence + 1 WHERE number = ?", bind_int(ledger->number));
     ledger->fence =
         db_integer(db, "SELECT fence FROM flow WHERE number = ?", bind_int(ledger->number));
     read_flow_row(ledger);
@@ -103,7 +106,7 @@ ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode,
         ledger->lease = store_lease(store, (DocumentKey){ tenant, "flow", flow }, error);
         if (!ledger->lease)
             return NULL;
-    } else if (!g_file_test(ledger->path, G_FILE_TEST_EXISTS)) {
+    } else if (mode != LEDGER_RECEIVE && !g_file_test(ledger->path, G_FILE_TEST_EXISTS)) {
         /* An empty database in memory answers every query as an empty file would. */
         g_free(ledger->path);
         ledger->path = g_strdup(":memory:");
@@ -111,9 +114,9 @@ ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode,
     ledger->db = store_borrow(store, ledger->path, &tenant_schema, error);
     if (!ledger->db)
         return NULL;
-    if (mode == LEDGER_RUN)
-        return take_over(ledger, flow, error) ? g_steal_pointer(&ledger) : NULL;
     ledger->number = number_of_flow(ledger->db, flow);
+    if (mode == LEDGER_RUN || (mode == LEDGER_RECEIVE && ledger->number == 0))
+        return establish(ledger, flow, error) ? g_steal_pointer(&ledger) : NULL;
     return db_ok(ledger->db, error) ? g_steal_pointer(&ledger) : NULL;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     Seq last_log;
     Seq last_chunk;
     Seq frontier; /* up to here, every record has a state of its own or a claim */
+    Seq last_push;
 } Counters;
 
 typedef struct {

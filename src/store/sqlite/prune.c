@@ -17,6 +17,7 @@ ledger_erase(Ledger *ledger)
         "DELETE FROM job WHERE key BETWEEN ? AND ?",
         "DELETE FROM request WHERE key BETWEEN ? AND ?",
         "DELETE FROM log WHERE key BETWEEN ? AND ?",
+        "DELETE FROM push WHERE key BETWEEN ? AND ?",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
         db_run(ledger->db, statements[i], SPAN(ledger));

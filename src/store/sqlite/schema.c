@@ -49,6 +49,8 @@ const Schema tenant_schema = {
     "CREATE INDEX job_status ON job (status) WHERE status <> 2;"
     "CREATE TABLE request (key INTEGER PRIMARY KEY, params BLOB, outputs BLOB);"
 
+    "CREATE TABLE push (key INTEGER PRIMARY KEY, documents TEXT NOT NULL);"
+
     "CREATE TABLE log ("
     "  key INTEGER PRIMARY KEY, status INTEGER NOT NULL, created_at INTEGER NOT NULL,"
     "  text TEXT NOT NULL, content TEXT);",
