@@ -49,7 +49,7 @@ url_parse(Arena *arena, const char *base, const char *text, Url *url, GError **e
     const char *scheme = part_of(arena, parsed, CURLUPART_SCHEME, 0);
     url->is_tls = g_str_equal(scheme, "https");
     if (code != CURLUE_OK || !(url->is_tls || g_str_equal(scheme, "http"))) {
-        bool blames_scheme = code == CURLUE_OK || code == CURLUE_BAD_SCHEME;
+        bool blames_scheme = code == CURLUE_OK || (!base && !url_is_absolute(text));
         return fail(error, ERROR_FAILED, "\"%s\" is not a valid URL: %s", text,
                     blames_scheme ? "it must start with http:// or https://"
                                   : curl_url_strerror(code));

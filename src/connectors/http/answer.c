@@ -249,9 +249,11 @@ fail_without_list(const Answer *answer, const Expr *records, Value found, GError
         if (body.members[i].value.kind == VALUE_LIST)
             return error_hint(error, "did you mean \"records: %s\"?", body.members[i].key);
     }
-    return error_hint(
-        error,
-        "\"records\" names the list; add `| default([])` if the API leaves an empty one out");
+    if (!records)
+        return error_hint(
+            error,
+            "name the list in \"records\"; for a reply that is one record, write \"records: record\"");
+    return error_hint(error, "add `| default([])` if the API leaves an empty one out");
 }
 
 bool

@@ -34,10 +34,11 @@ static const Option remote_rows[] = {
 const OptionTable remote_options = { remote_rows, sizeof(RemoteConfig), .base = &endpoint_options,
                                      .check = check_remote };
 
-static bool
-evaluate(const HttpEndpoint *endpoint, const Expr *template, const char **text, GError **error)
+bool
+endpoint_text(const HttpEndpoint *endpoint, Arena *arena, const Expr *template, const char **text,
+              GError **error)
 {
-    Scope scope = endpoint_scope(endpoint, endpoint->arena, VALUE_NONE);
+    Scope scope = endpoint_scope(endpoint, arena, VALUE_NONE);
     Text result = { 0 };
     if (template && !expr_eval_text(template, &scope, &result, error))
         return false;
@@ -51,7 +52,7 @@ find_file(const HttpEndpoint *endpoint, const Expr *template, const char *folder
 {
     if (!template)
         return true;
-    if (!evaluate(endpoint, template, path, error))
+    if (!endpoint_text(endpoint, endpoint->arena, template, path, error))
         return false;
     *path = arena_adopt(endpoint->arena, g_canonicalize_filename(*path, folder), g_free);
     return access(*path, R_OK) == 0
@@ -63,12 +64,13 @@ find_route(HttpEndpoint *endpoint, const char *folder, GError **error)
 {
     const TlsConfig *tls = endpoint->access->tls;
     HttpRoute *route = &endpoint->route;
-    return evaluate(endpoint, endpoint->access->proxy, &route->proxy, error)
+    return endpoint_text(endpoint, endpoint->arena, endpoint->access->proxy, &route->proxy, error)
            && (!tls
                || (find_file(endpoint, tls->ca, folder, &route->ca_file, error)
                    && find_file(endpoint, tls->certificate, folder, &route->certificate, error)
                    && find_file(endpoint, tls->key, folder, &route->key, error)
-                   && evaluate(endpoint, tls->password, &route->key_password, error)));
+                   && endpoint_text(endpoint, endpoint->arena, tls->password, &route->key_password,
+                                    error)));
 }
 
 static bool

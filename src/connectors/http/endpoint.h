@@ -41,6 +41,10 @@ endpoint_scope(const HttpEndpoint *endpoint, Arena *arena, Value names)
     return (Scope){ arena, endpoint->context->host, .names = names };
 }
 
+/* Evaluates an option that reads no record. NULL for one that is left out. */
+bool endpoint_text(const HttpEndpoint *endpoint, Arena *arena, const Expr *template,
+                   const char **text, GError **error);
+
 /* Whether a URL's template needs more than the definition and its secrets give. */
 bool endpoint_reads_record(const HttpEndpoint *endpoint, const Expr *url);
 

@@ -8,16 +8,6 @@
 #define UNSTATED_SESSION (10 * MINUTE)
 #define LONGEST_LIFE (3650 * DAY)
 
-static bool
-text_of_option(const Expr *template, const Scope *scope, const char **text, GError **error)
-{
-    Text result = { 0 };
-    if (template && !expr_eval_text(template, scope, &result, error))
-        return false;
-    *text = result.data;
-    return true;
-}
-
 static void
 set_field(Draft *draft, Arena *arena, const char *name, const char *value)
 {
@@ -36,9 +26,9 @@ draft_oauth(const HttpEndpoint *endpoint, const char *refresh_token, const Scope
     const char *secret = NULL;
     const char *scopes = NULL;
     if (!endpoint_draft_aside(endpoint, &request, scope, draft, error)
-        || !text_of_option(oauth->client_id, scope, &id, error)
-        || !text_of_option(oauth->client_secret, scope, &secret, error)
-        || !text_of_option(oauth->scope, scope, &scopes, error))
+        || !endpoint_text(endpoint, arena, oauth->client_id, &id, error)
+        || !endpoint_text(endpoint, arena, oauth->client_secret, &secret, error)
+        || !endpoint_text(endpoint, arena, oauth->scope, &scopes, error))
         return false;
 
     draft_set_header(draft, arena, "Content-Type", VALUE_NONE);
@@ -96,8 +86,8 @@ grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GEr
     const char *client = NULL;
     Draft draft;
     if ((oauth
-         && (!text_of_option(oauth->refresh_token, &scope, &first, error)
-             || !text_of_option(oauth->client_id, &scope, &client, error)))
+         && (!endpoint_text(endpoint, arena, oauth->refresh_token, &first, error)
+             || !endpoint_text(endpoint, arena, oauth->client_id, &client, error)))
         || !draft_in(endpoint, first, &scope, &draft, error))
         return false;
 
