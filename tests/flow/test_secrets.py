@@ -193,3 +193,19 @@ def test_a_rollback_brings_back_the_earlier_versions_credential(tenon, http_serv
     tenon.run("rollback", "my-shop")
     tenon.run("run", write_reader(tenon, connection="my-shop"))
     assert http_server.requests[0].headers["X-Password"] == "111111"
+
+
+@pytest.mark.parametrize(
+    ("address", "password"),
+    [
+        ("postgres://app:{}@127.0.0.1/master", "plain-%40one"),
+        ("redis://:{}@127.0.0.1", "plain-two"),
+        ("postgres://127.0.0.1/a?password={}&sslmode=require", "plain-three"),
+        ("host=127.0.0.1 password='{}' dbname=a", "plain- four"),
+    ],
+)
+def test_only_the_password_leaves_an_address_in_a_secret_option(tenon, address, password):
+    keys = {"connection": "shop", "url": "http://127.0.0.1", "proxy": address.format(password)}
+    tenon.run("apply", tenon.write("shop.yaml", keys))
+    assert address.format("{{ secret.connection_shop_1 }}") in tenon.run("export").stdout
+    assert b"plain-" not in stored_bytes(tenon)
