@@ -40,3 +40,4 @@ call_flag(const Call *call, const char *name)
 extern const Command definition_commands[];
 extern const Command flow_commands[];
 extern const Command secret_commands[];
+extern const Command sync_commands[];

@@ -2,12 +2,14 @@
 
 #include "ops/connection.h"
 #include "ops/flow.h"
+#include "ops/sync.h"
 
 /* A file's definitions are started in this order. */
 const Kind *const kinds[] = {
     &connection_kind,
     &settings_kind,
     &flow_kind,
+    &sync_kind,
     NULL,
 };
 

@@ -1,0 +1,191 @@
+/* Runs a sync, whole or by halves. */
+#include "sync/sync.h"
+#include "base/log.h"
+#include "ops/sync_parts.h"
+
+typedef struct {
+    Work work;
+    SyncTarget target;
+    bool follow;
+    Sync *sync;
+} SyncWork;
+
+typedef enum { PUBLISHES = 1, RECEIVES = 2 } Halves;
+
+static const Column result_columns[] = {
+    { "SYNC", "name" },     { "INSTANCE", "instance" }, { "TENANT", "tenant" },
+    { "RESULT", "result" }, { "EVENTS", "events" },     { "WAITING", "waiting" },
+    { "DEAD", "dead" },     { "HELD", "held" },         { 0 },
+};
+
+static bool
+is_done(Work *work)
+{
+    SyncWork *self = (SyncWork *)work;
+    return sync_poll(self->sync, cancel_fired(self->target.ops->stop));
+}
+
+static void
+show_progress(Work *work, GString *line)
+{
+    sync_progress(((SyncWork *)work)->sync, line);
+}
+
+static const char *
+result_of(const Outcome *outcome)
+{
+    if (!outcome->decided)
+        return "stopped";
+    return outcome->failure              ? "failed"
+           : parked_any(outcome->parked) ? "needs attention"
+                                         : "caught up";
+}
+
+static void
+report_outcomes(const SyncWork *self, Report *report, GError **first)
+{
+    const SyncConfig *config = self->target.config;
+    bool has_parked = false;
+    for (size_t i = 0; i < config->instances.count; i++) {
+        g_autoptr(Arena) arena = arena_new();
+        const InstanceConfig *instance = config_instance(config, i);
+        const Outcome *outcome = sync_outcome(self->sync, i);
+        GError *failure = NULL;
+        if (self->target.only && self->target.only != instance)
+            continue;
+        has_parked |= parked_any(outcome->parked);
+        report_row(report, result_columns,
+                   value_object_of(arena, INSTANCE_MEMBERS(config, instance),
+                                   MEMBER("result", value_string(result_of(outcome))),
+                                   MEMBER("events", value_integer(arena, outcome->events)),
+                                   PARKED_MEMBERS(arena, outcome->parked),
+                                   MEMBER("error", value_string(outcome->failure))));
+        if (outcome->failure)
+            error_set(&failure, ERROR_FAILED, "sync \"%s\": instance \"%s\": %s", config->name,
+                      instance->id, outcome->failure);
+        else if (!outcome->decided && !*first)
+            error_set(&failure, ERROR_CANCELLED, "sync \"%s\": stopped before it had caught up",
+                      config->name);
+        if (failure)
+            keep_first_failure(first, failure);
+    }
+    if (has_parked)
+        log_warning("some rows are parked: `tenon sync parked %s` says why", config->name);
+    report->attention |= has_parked;
+}
+
+static void
+free_work(SyncWork *self)
+{
+    g_clear_pointer(&self->sync, sync_free);
+    sync_target_clear(&self->target);
+    g_free(self);
+}
+
+static bool
+finish_work(Work *work, Report *report, GError **error)
+{
+    SyncWork *self = (SyncWork *)work;
+    GError *failure = sync_failure(self->sync) ? g_error_copy(sync_failure(self->sync)) : NULL;
+    if (failure)
+        g_prefix_error(&failure, "sync \"%s\": ", self->target.config->name);
+    else if (!self->follow)
+        report_outcomes(self, report, &failure);
+    free_work(self);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+static void
+notify(void *ops)
+{
+    ops_notify(ops);
+}
+
+static bool
+find_urls(const SyncTarget *target, Halves halves, SyncSetup *setup, GError **error)
+{
+    const SyncConfig *config = target->config;
+    const char **urls = arena_array(target->scope.arena, const char *, config->instances.count);
+    setup->database_urls = urls;
+    for (size_t i = 0; (halves & RECEIVES) && i < config->instances.count; i++) {
+        const InstanceConfig *instance = config_instance(config, i);
+        if ((!target->only || target->only == instance)
+            && !sync_target_url(target, instance->database, &urls[i], error))
+            return false;
+    }
+    if (!config->redis && halves != (PUBLISHES | RECEIVES)) {
+        error_set(error, ERROR_INVALID, "publisher and receivers can run apart only through Redis");
+        return error_hint(error, "Add \"redis\" to the definition, or use `tenon run --follow`.");
+    }
+    return sync_target_url(target, config->redis, &setup->redis_url, error)
+           && (!(halves & PUBLISHES)
+               || sync_target_url(target, config->master, &setup->master_url, error));
+}
+
+static Work *
+start_work(Ops *ops, const Definition *definition, const InstanceConfig *only, Halves halves,
+           bool follow, GError **error)
+{
+    SyncWork *self = g_new0(SyncWork, 1);
+    *self = (SyncWork){ { is_done, show_progress, finish_work },
+                        sync_target_of(ops, definition),
+                        follow };
+    self->target.only = only;
+    SyncSetup setup = { definition->config, .follow = follow, .pool = ops->sync_pool,
+                        .notify = notify, .user = ops };
+    if (!find_urls(&self->target, halves, &setup, error)) {
+        free_work(self);
+        return NULL;
+    }
+    self->sync = sync_start(&setup);
+    return &self->work;
+}
+
+static Work *
+start(Ops *ops, const Definition *definition, const RunOptions *options, GError **error)
+{
+    if (!options->from && !options->to)
+        return start_work(ops, definition, NULL, PUBLISHES | RECEIVES, options->follow, error);
+    error_set(error, ERROR_INVALID, "--from and --to are for flows");
+    return NULL;
+}
+
+static bool
+run_halves(const SyncTarget *target, Halves halves, bool follow, Report *report, GError **error)
+{
+    Work *work = start_work(target->ops, target->definition, target->only, halves, follow, error);
+    return work && ops_await(target->ops, &work, 1, report, error);
+}
+
+bool
+sync_catch_up(const SyncTarget *target, Report *report, GError **error)
+{
+    return run_halves(target, PUBLISHES | RECEIVES, false, report, error);
+}
+
+bool
+ops_sync_publish(Ops *ops, const char *name, Report *report, GError **error)
+{
+    g_auto(SyncTarget) target = { 0 };
+    return sync_target_find(ops, name, NULL, &target, error)
+           && run_halves(&target, PUBLISHES, true, report, error);
+}
+
+bool
+ops_sync_receive(Ops *ops, const char *name, const char *instance, Report *report, GError **error)
+{
+    g_auto(SyncTarget) target = { 0 };
+    if (!instance)
+        return fail(error, ERROR_INVALID, "say which instance to receive for, with --instance ID");
+    return sync_target_find(ops, name, instance, &target, error)
+           && run_halves(&target, RECEIVES, true, report, error);
+}
+
+const Kind sync_kind = {
+    .type = { "sync", sync_options },
+    .connect = sync_connect,
+    .start = start,
+    .status = sync_status,
+};

@@ -1,0 +1,27 @@
+/* All the feeds of a publisher, and their rows on the master. */
+#pragma once
+
+#include "sync/master/feed.h"
+
+/* The arena owns them. */
+Feeds *feeds_open(Arena *arena, Crew *crew, Postgres *master, const Capture *capture,
+                  Journal *journal, GError **error);
+
+/* Starts using the channel, for the first time or after it failed. */
+bool feeds_join_channel(Feeds *feeds, bool after_failure, GError **error);
+
+/* Acts on the receipts that have come. Sets *progress if an instance has moved on. */
+bool feeds_listen(Feeds *feeds, bool *progress, GError **error);
+
+bool feeds_send(Feeds *feeds, bool *more, GError **error);
+
+/* A feed whose load can start now, or NULL. */
+Feed *feeds_next_load(const Feeds *feeds);
+
+/* Saves what has changed, and prunes the journal. */
+bool feeds_save(Feeds *feeds, GError **error);
+
+/* Marks for a load the instances that are further behind than the retention. */
+bool feeds_expire(Feeds *feeds, GError **error);
+
+bool feeds_trim_streams(Feeds *feeds, GError **error);

@@ -1,0 +1,264 @@
+#include "sync/tenant/binding.h"
+
+#include "base/log.h"
+#include "data/json.h"
+
+#include <inttypes.h>
+
+/* Also makes the master's type safe to put in a statement. */
+static const char measured_types[] =
+    "^(numeric|real|double precision|bigint|integer|date|time|timestamp|interval)"
+    "(\\(\\d+(,\\d+)?\\))?( with(out)? time zone)?(\\[\\])?\\z";
+
+static bool
+may_round(const ShapeColumn *column, const CatalogColumn *target)
+{
+    return column->parent == NOWHERE && strchr("NDTA", target->category)
+           && !g_str_equal(column->type, target->type)
+           && !(type_is_integer(column->type) && type_is_integer(target->bare_type))
+           && g_regex_match_simple(measured_types, column->type, 0, 0);
+}
+
+static bool
+lacks_column(const BoundTable *table, const char *name, GError **error)
+{
+    error_set(error, ERROR_FAILED, "the tenant's table %s has no column \"%s\"",
+              table->catalog.name, name);
+    return error_hint(error, "Changes wait until the tenant has it, or \"rename\" or \"exclude\" "
+                             "says what to do. `tenon sync repair --columns` goes on without it.");
+}
+
+static bool
+bind_column(Arena *arena, BoundTable *table, size_t index, Value written, GError **error)
+{
+    const ShapeColumn *column = &table->shape->columns[index];
+    const char *renamed = value_as_text(value_get(table->config->rename, column->name)).data;
+    const char *name = renamed ? renamed : column->name;
+    const CatalogColumn *target = catalog_column(&table->catalog, name);
+    bool is_needed = index < table->shape->key_count || renamed
+                     || texts_contain(table->config->match, column->name)
+                     || !value_is_absent(value_get(value_get(written, "columns"), column->origin));
+    if (table->shape->mapped && g_str_equal(name, SOURCE_ID)) {
+        error_set(error, ERROR_INVALID, "\"%s\" has a column \"" SOURCE_ID "\" of its own",
+                  table->shape->name);
+        return error_hint(error, "tenon writes the master's ID there. Use \"rename\", \"exclude\" "
+                                 "or ids: keep.");
+    }
+    if (!target)
+        return !is_needed || lacks_column(table, name, error);
+    if (target->generated)
+        return index >= table->shape->key_count
+               || fail(error, ERROR_FAILED, "the key of %s is generated", table->catalog.name);
+    table->columns[index] =
+        (BoundColumn){ target, sql_name(arena, name), may_round(column, target) };
+    for (size_t i = 0; i < table->catalog.link_count; i++)
+        table->columns[index].constrained |= g_str_equal(table->catalog.links[i].column, name);
+    return true;
+}
+
+static bool
+check_sent(const BoundTable *table, const char *option, const char *column, GError **error)
+{
+    return shape_find_column(table->shape, column) != NOWHERE
+           || fail(error, ERROR_INVALID, "\"%s\" of \"%s\" names \"%s\", which is not sent", option,
+                   table->shape->name, column);
+}
+
+static bool
+check_options(const BoundTable *table, GError **error)
+{
+    const TableConfig *config = table->config;
+    for (size_t i = 0; i < config->rename.size; i++) {
+        if (!check_sent(table, "rename", config->rename.members[i].key, error))
+            return false;
+    }
+    for (size_t i = 0; i < config->match.count; i++) {
+        if (!check_sent(table, "match", config->match.items[i], error))
+            return false;
+    }
+    for (size_t i = 0; config->on_delete && i < config->on_delete->set.size; i++) {
+        if (!catalog_need_column(&table->catalog, config->on_delete->set.members[i].key, error))
+            return false;
+    }
+    const CatalogColumn *id = table->columns[0].target;
+    if (!table->shape->mapped || (id->next_id && type_is_integer(id->bare_type))
+        || g_str_equal(id->bare_type, "bigint"))
+        return true;
+    error_set(error, ERROR_INVALID, "\"%s\" of the tenant's %s cannot be given local IDs", id->name,
+              table->catalog.name);
+    return error_hint(error, "Make it a bigint or an integer with a default, or use ids: keep.");
+}
+
+static bool
+read_table(Postgres *tenant, Arena *arena, BoundTable *table, bool may_alter, GError **error)
+{
+    if (!catalog_read(tenant, arena, table->config->as, &table->catalog, error))
+        return error_prefix(error, "in the tenant's database, ");
+    table->source_id = table->shape->mapped ? catalog_column(&table->catalog, SOURCE_ID) : NULL;
+    if (!table->shape->mapped || table->source_id || !may_alter)
+        return true;
+    const char *sql = arena_printf(arena, "ALTER TABLE %s ADD COLUMN \"" SOURCE_ID "\" bigint",
+                                   table->catalog.name);
+    return postgres_script(tenant, arena, sql, error)
+               ? read_table(tenant, arena, table, false, error)
+               : error_prefix(error, "cannot add \"" SOURCE_ID "\" to %s: ", table->catalog.name);
+}
+
+static void
+find_referrers(Arena *arena, const Binding *binding, BoundTable *table)
+{
+    table->referrers = list_new(arena);
+    table->retires = table->config->on_delete != NULL;
+    for (size_t t = 0; t < binding->shape.count; t++) {
+        const BoundTable *child = &binding->tables[t];
+        for (size_t i = 0; i < child->shape->column_count; i++)
+            table->retires |= child->shape->columns[i].parent == (int)table->index;
+        GString *join = NULL;
+        for (size_t i = 0; i < child->catalog.link_count; i++) {
+            const CatalogLink *link = &child->catalog.links[i];
+            if (link->parent != table->catalog.oid)
+                continue;
+            if (!join || link->constraint != link[-1].constraint) {
+                join = sql_buffer(arena, "");
+                g_ptr_array_add(table->referrers, arena_array(arena, Referrer, 1));
+            }
+            sql_list(join, " AND ", "c.%s = t.%s", sql_name(arena, link->column),
+                     sql_name(arena, link->parent_column));
+            *(Referrer *)table->referrers->pdata[table->referrers->len - 1] =
+                (Referrer){ child, join->str };
+            table->retires = true;
+        }
+    }
+}
+
+static Value
+describe(Arena *arena, const BoundTable *table)
+{
+    Builder columns = { arena };
+    GString *key = sql_buffer(arena, table->shape->mapped ? "mapped" : "copied");
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        const char *origin = table->shape->columns[i].origin;
+        if (i < table->shape->key_count)
+            sql_list(key, " ", "%s", origin);
+        if (table->columns[i].target)
+            builder_put(&columns, text_of(origin), value_string(table->columns[i].target->name));
+    }
+    return value_object_of(arena, MEMBER("table", value_string(table->catalog.name)),
+                           MEMBER("key", value_string(key->str)),
+                           MEMBER("columns", builder_object(&columns)));
+}
+
+static const char *
+check_sql(Arena *arena, const Binding *binding)
+{
+    GString *oids = sql_buffer(arena, "0"), *floors = sql_buffer(arena, "");
+    for (size_t i = 0; i < binding->shape.count; i++) {
+        const BoundTable *table = &binding->tables[i];
+        const char *sequence = table->shape->mapped ? table->columns[0].target->sequence : NULL;
+        sql_list(oids, ",", "%" PRId64, table->catalog.oid);
+        g_string_append_printf(floors, ", pg_sequence_last_value(to_regclass(%s))",
+                               sequence ? sql_literal(arena, sequence) : "NULL");
+    }
+    return arena_printf(arena,
+                        "SELECT md5(string_agg(concat_ws(' ', c.oid, relname, relrowsecurity,"
+                        "  (SELECT string_agg(xmin::text, ',' ORDER BY attnum) FROM pg_attribute"
+                        "    WHERE attrelid = c.oid AND attnum > 0),"
+                        "  (SELECT sum(oid::bigint) FROM pg_constraint WHERE conrelid = c.oid),"
+                        "  (SELECT sum(indexrelid::bigint) FROM pg_index WHERE indrelid = c.oid)),"
+                        " ';' ORDER BY c.oid))%s FROM pg_class c WHERE c.oid IN (%s)",
+                        floors->str, oids->str);
+}
+
+bool
+binding_check(Binding *binding, Postgres *tenant, bool *current, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const PGresult *row =
+        postgres_query_prepared(tenant, arena, binding->check_sql, NO_PARAMS, error);
+    if (!row)
+        return false;
+    if (!binding->fingerprint)
+        binding->fingerprint = arena_strdup(binding->arena, PQgetvalue(row, 0, 0));
+    *current = g_str_equal(binding->fingerprint, PQgetvalue(row, 0, 0));
+    for (size_t i = 0; i < binding->shape.count; i++)
+        binding->tables[i].floor = result_integer(row, 0, (int)i + 1);
+    return true;
+}
+
+static bool
+bind_table(Postgres *tenant, Binding *binding, const SyncConfig *config, size_t index,
+           Value written, bool may_alter, GError **error)
+{
+    Arena *arena = binding->arena;
+    const ShapeTable *shape = &binding->shape.tables[index];
+    BoundTable *table = &binding->tables[index];
+    *table = (BoundTable){ shape, config_find_table(config, shape->name), index,
+                           .columns = arena_array(arena, BoundColumn, shape->column_count) };
+    if (!table->config)
+        return fail(error, ERROR_INVALID, "the publisher sends \"%s\", which this definition lacks",
+                    shape->name);
+    if (!read_table(tenant, arena, table, may_alter, error))
+        return false;
+    for (size_t i = 0; i < shape->column_count; i++) {
+        if (!bind_column(arena, table, i, value_get(written, shape->name), error))
+            return false;
+    }
+    return check_options(table, error);
+}
+
+Binding *
+binding_new(Postgres *tenant, const SyncConfig *config, Value shape, const char *written,
+            bool may_alter, GError **error)
+{
+    Arena *arena = arena_new();
+    g_autoptr(Binding) binding = arena_array(arena, Binding, 1);
+    *binding = (Binding){ arena, config->name };
+    Value before = VALUE_NONE;
+    if (!shape_from_value(arena, value_copy(arena, shape), &binding->shape, error)
+        || (written && !json_read(arena, text_of(written), &before, error)))
+        return NULL;
+    binding->tables = arena_array(arena, BoundTable, binding->shape.count);
+    for (size_t i = 0; i < binding->shape.count; i++) {
+        if (!bind_table(tenant, binding, config, i, before, may_alter, error))
+            return NULL;
+    }
+    Builder now = { arena };
+    for (size_t i = 0; i < binding->shape.count; i++) {
+        find_referrers(arena, binding, &binding->tables[i]);
+        builder_put(&now, text_of(binding->shape.tables[i].name),
+                    describe(arena, &binding->tables[i]));
+    }
+    binding->written = json_text(arena, builder_object(&now)).data;
+    binding->check_sql = check_sql(arena, binding);
+    return binding_check(binding, tenant, &(bool){ false }, error) ? g_steal_pointer(&binding)
+                                                                   : NULL;
+}
+
+void
+binding_free(Binding *binding)
+{
+    arena_unref(binding->arena);
+}
+
+void
+binding_warn(const Binding *binding, const char *instance)
+{
+    for (size_t t = 0; t < binding->shape.count; t++) {
+        const BoundTable *table = &binding->tables[t];
+        for (size_t i = 0; i < table->shape->column_count; i++) {
+            const char *name = table->shape->columns[i].name;
+            if (!table->columns[i].target && !catalog_column(&table->catalog, name))
+                log_warning("instance \"%s\": %s has no column \"%s\", so it is passed over",
+                            instance, table->catalog.name, name);
+        }
+    }
+}
+
+Param
+binding_entities(Arena *arena, const Binding *binding)
+{
+    SqlArray *names = sql_array_new(arena, OF_TEXT);
+    for (size_t i = 0; i < binding->shape.count; i++)
+        sql_array_add(names, text_of(binding->shape.tables[i].name));
+    return param_array(names);
+}
