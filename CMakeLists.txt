@@ -12,7 +12,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    glib-2.0 gmp hiredis libcurl liblz4 libmicrohttpd libpq libsodium libxxhash lua5.4 openssl sqlite3 yaml-0.1)
+    glib-2.0 gmp hiredis libcurl liblz4 libmicrohttpd libpq libsodium libxml-2.0 libxxhash libzip
+    lua5.4 openssl sqlite3 yaml-0.1)
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers -g)
 add_compile_definitions(_GNU_SOURCE TENON_VERSION="${PROJECT_VERSION}")

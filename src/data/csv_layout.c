@@ -1,33 +1,21 @@
-/* Finds the separator and the header, from a sample of rows.
- *
- * The separator is the one under which most rows have one width. Rows above the header are passed
- * over only if they look like a title and the row below them looks like a header. Otherwise the
- * first row is the header, so that a wrong file gives an error about its rows and loses none. */
+/* Finds the separator and the header, from a sample of rows. The separator is the one under which
+ * most rows have one width. */
 #include "data/csv.h"
 
 #include "data/csv_rows.h"
-#include "data/datetime.h"
-#include "data/decimal.h"
 
-enum { SAMPLE_BYTES = 256 * 1024, SAMPLE_ROWS = 64 };
-
-typedef struct {
-    char separator;
-    CsvRow rows[SAMPLE_ROWS];
-    size_t count;
-    size_t width, agreeing; /* the commonest width, and how many rows have it */
-} Sample;
+enum { SAMPLE_BYTES = 256 * 1024 };
 
 static void
-take_sample(Arena *arena, const Input *whole, char separator, bool trims, Sample *sample)
+take_sample(Arena *arena, const Input *whole, char separator, bool trims, RowSample *sample)
 {
     g_autoptr(Input) input = input_of_bytes(whole->rest, NULL);
     g_autoptr(CsvRows) rows = csv_rows_new(input, separator, trims, SIZE_MAX);
     input->line = whole->line;
-    *sample = (Sample){ separator };
-    for (CsvRow row;
+    *sample = (RowSample){ 0 };
+    for (Row row;
          sample->count < SAMPLE_ROWS && csv_rows_next(rows, arena, &row, NULL) && row.filled;)
-        sample->rows[sample->count++] = csv_row_copy(arena, row);
+        sample->rows[sample->count++] = row_copy(arena, row);
     for (size_t i = 0; i < sample->count; i++) {
         size_t width = sample->rows[i].count, agreeing = 0;
         for (size_t j = 0; j < sample->count; j++)
@@ -42,7 +30,7 @@ take_sample(Arena *arena, const Input *whole, char separator, bool trims, Sample
 
 /* Positive when `a` reads the text better than `b`. */
 static int64_t
-compare_samples(const Sample *a, const Sample *b)
+compare_samples(const RowSample *a, const RowSample *b)
 {
     if ((a->width > 1) != (b->width > 1))
         return a->width > 1 ? 1 : -1;
@@ -51,79 +39,38 @@ compare_samples(const Sample *a, const Sample *b)
 }
 
 static bool
-choose_separator(Arena *arena, const Input *input, CsvLayout *layout, Sample *best, GError **error)
+choose_separator(Arena *arena, const Input *input, TableLayout *layout, RowSample *best,
+                 GError **error)
 {
     const char *candidates = layout->separator ? (char[]){ layout->separator, '\0' } : ",;\t|";
     char rival = '\0';
+    layout->separator = *candidates;
     take_sample(arena, input, *candidates, true, best);
     while (*++candidates) {
-        Sample sample;
+        RowSample sample;
         take_sample(arena, input, *candidates, true, &sample);
         int64_t order = compare_samples(&sample, best);
         if (sample.width > 1 && order >= 0)
-            rival = order == 0 ? sample.separator : '\0';
-        if (sample.width > 1 && order > 0)
+            rival = order == 0 ? *candidates : '\0';
+        if (sample.width > 1 && order > 0) {
             *best = sample;
+            layout->separator = *candidates;
+        }
     }
-    layout->separator = best->separator;
     if (!rival)
         return true;
     error_set(error, ERROR_FAILED, "the cells could be separated by \"%c\" or by \"%c\"",
-              best->separator, rival);
+              layout->separator, rival);
     return error_hint(error, "say which with \"separator\"");
-}
-
-static bool
-is_title(const Sample *sample, size_t index)
-{
-    const CsvRow *row = &sample->rows[index];
-    if (row->filled <= 1
-        || (g_str_has_prefix(row->cells[0].data, "#") && row->count != sample->width))
-        return true;
-    if (row->filled >= sample->width)
-        return false;
-    if (g_str_has_suffix(row->cells[0].data, ":") || g_str_has_suffix(row->cells[0].data, "："))
-        return true;
-    /* Other short rows count when an empty row sets them apart from the table. */
-    for (size_t i = index + 1; i < sample->count && sample->rows[i - 1].filled < sample->width;
-         i++) {
-        if (sample->rows[i].follows_gap && sample->rows[i].filled > row->filled)
-            return true;
-    }
-    return false;
-}
-
-static bool
-looks_like_header(const CsvRow *row)
-{
-    for (size_t i = 0; i < row->count; i++) {
-        Micros time = 0;
-        if (decimal_is_numeric(value_text(row->cells[i]))
-            || datetime_parse(row->cells[i], NULL, &time, NULL))
-            return false;
-    }
-    return true;
-}
-
-static size_t
-find_header(const Sample *sample)
-{
-    size_t index = 0;
-    while (index < sample->count && is_title(sample, index))
-        index++;
-    if (index == 0 || index == sample->count || sample->width < 2)
-        return 0;
-    const CsvRow *row = &sample->rows[index];
-    return looks_like_header(row) && (sample->agreeing > 1 || row->follows_gap) ? index : 0;
 }
 
 /* Whether every name after the first has a space before it. */
 static bool
-is_spaced(Arena *arena, const Input *input, const CsvLayout *layout)
+is_spaced(Arena *arena, const Input *input, const TableLayout *layout)
 {
     g_autoptr(Input) copy = input_of_bytes(input->rest, NULL);
     g_autoptr(CsvRows) rows = csv_rows_new(copy, layout->separator, false, SIZE_MAX);
-    CsvRow row;
+    Row row;
     if (!csv_rows_next(rows, arena, &row, NULL))
         return true; /* a space follows a closing quote */
     for (size_t i = 1; i < row.count; i++) {
@@ -135,7 +82,7 @@ is_spaced(Arena *arena, const Input *input, const CsvLayout *layout)
 
 /* Excel's way of naming the separator, in a first line such as sep=; */
 static bool
-read_separator_line(Input *input, CsvLayout *layout, GError **error)
+read_separator_line(Input *input, TableLayout *layout, GError **error)
 {
     if (!input_need(input, sizeof "\"sep=;\"\n", error))
         return false;
@@ -149,17 +96,17 @@ read_separator_line(Input *input, CsvLayout *layout, GError **error)
 }
 
 bool
-csv_find_layout(Input *input, CsvLayout *layout, GError **error)
+csv_find_layout(Input *input, TableLayout *layout, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Sample sample;
+    RowSample sample;
     if (!read_separator_line(input, layout, error)
         || !csv_pass_lines(input, layout->header_line, error)
         || !input_need(input, SAMPLE_BYTES, error)
         || !choose_separator(arena, input, layout, &sample, error))
         return false;
     if (!layout->header_line && sample.count > 0)
-        layout->header_line = sample.rows[find_header(&sample)].line;
+        layout->header_line = sample.rows[table_find_header(&sample)].line;
     if (!csv_pass_lines(input, layout->header_line, error))
         return false;
     layout->is_spaced = is_spaced(arena, input, layout);

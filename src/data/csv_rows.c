@@ -50,7 +50,7 @@ end_cell(void *data, size_t size, void *state)
 {
     CsvRows *rows = state;
     Text cell = size > 0 ? text_copy(rows->arena, (Text){ data, size }) : TEXT("");
-    rows->filled += !csv_cell_is_blank(cell);
+    rows->filled += !cell_is_blank(cell);
     g_array_append_val(rows->cells, cell);
 }
 
@@ -143,26 +143,16 @@ read_row(CsvRows *rows, GError **error)
 }
 
 bool
-csv_rows_next(CsvRows *rows, Arena *arena, CsvRow *row, GError **error)
+csv_rows_next(CsvRows *rows, Arena *arena, Row *row, GError **error)
 {
     rows->arena = arena;
     for (bool follows_gap = false;; follows_gap = true) {
         int64_t line = rows->input->line;
         if (!read_row(rows, error))
             return false;
-        *row = (CsvRow){ (Text *)rows->cells->data, rows->cells->len, rows->filled, line,
-                         follows_gap };
+        *row =
+            (Row){ (Text *)rows->cells->data, rows->cells->len, rows->filled, line, follows_gap };
         if (rows->filled > 0 || !rows->is_row_ended)
             return true;
     }
-}
-
-CsvRow
-csv_row_copy(Arena *arena, CsvRow row)
-{
-    Text *cells = arena_array(arena, Text, row.count);
-    for (size_t i = 0; i < row.count; i++)
-        cells[i] = text_copy(arena, row.cells[i]);
-    row.cells = cells;
-    return row;
 }

@@ -2,13 +2,14 @@
 
 #include "data/charset.h"
 #include "data/json.h"
+#include "data/xlsx/sheet.h"
 
-const char *const format_names[] = { "json", "jsonl", "csv", NULL };
+const char *const format_names[] = { "json", "jsonl", "csv", "xlsx", NULL };
 
 struct FormatReader {
     Input *input;
     Reading reading;
-    CsvReader *csv;
+    TableReader *table;
     bool is_ended;
 };
 
@@ -184,7 +185,10 @@ format_reader_new(Input *input, const Reading *reading, GError **error)
     own->is_whole &= own->format == FORMAT_JSON;
 
     if (own->format == FORMAT_CSV
-        && !(reader->csv = csv_reader_new(input, &own->csv, own->most_record, error)))
+        && !(reader->table = csv_reader_new(input, &own->table, own->most_record, error)))
+        return NULL;
+    if (own->format == FORMAT_XLSX
+        && !(reader->table = sheet_reader_new(input, &own->table, own->most_record, error)))
         return NULL;
     return own->format != FORMAT_JSON || begin_json(reader, error) ? g_steal_pointer(&reader)
                                                                    : NULL;
@@ -195,7 +199,7 @@ format_reader_free(FormatReader *reader)
 {
     if (!reader)
         return;
-    csv_reader_free(reader->csv);
+    table_reader_free(reader->table);
     input_free(reader->input);
     g_free(reader);
 }
@@ -216,16 +220,17 @@ bool
 format_reader_page(FormatReader *reader, Arena *arena, size_t most_items, size_t most_bytes,
                    Value *page, GError **error)
 {
-    Value columns = reader->csv ? value_copy(arena, csv_reader_columns(reader->csv)) : VALUE_NONE;
+    Value columns =
+        reader->table ? value_copy(arena, table_reader_columns(reader->table)) : VALUE_NONE;
     Builder items = { arena };
     while (!reader->is_ended && items.count < most_items
            && (items.count == 0 || arena_size(arena) < most_bytes)) {
         Value item = VALUE_NONE;
-        bool is_read = reader->csv ? csv_reader_next(reader->csv, arena, columns, &item, error)
-                       : reader->reading.format == FORMAT_JSONL
-                           ? next_line(reader, arena, &item, error)
-                       : reader->reading.is_whole ? read_whole(reader, arena, &item, error)
-                                                  : next_item(reader, arena, &item, error);
+        bool is_read =
+            reader->table ? table_reader_next(reader->table, arena, columns, &item, error)
+            : reader->reading.format == FORMAT_JSONL ? next_line(reader, arena, &item, error)
+            : reader->reading.is_whole               ? read_whole(reader, arena, &item, error)
+                                                     : next_item(reader, arena, &item, error);
         if (!is_read)
             return false;
         if (item.kind)

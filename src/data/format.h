@@ -3,7 +3,7 @@
 
 #include "data/csv.h"
 
-typedef enum { FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV } Format;
+typedef enum { FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV, FORMAT_XLSX } Format;
 
 /* By Format; ends in NULL. */
 extern const char *const format_names[];
@@ -13,7 +13,7 @@ typedef struct {
     Format format;
     const char *encoding; /* NULL for UTF-8 */
     int depth;
-    CsvLayout csv;
+    TableLayout table;
     size_t most_record, most_whole; /* bytes of one record, and of a document that is read whole */
     bool is_whole;                  /* JSON is one document, even if it is a list */
 } Reading;
@@ -21,8 +21,8 @@ typedef struct {
 /* JSON gives its value, and the others a list of records. */
 bool format_read(Arena *arena, Text bytes, const Reading *reading, Value *value, GError **error);
 
-/* Yields the rows of CSV, the lines of JSON Lines, the items of a JSON list, or any other JSON
- * document as one item. Only that last needs memory for all of it. */
+/* Yields the rows of CSV or a sheet, the lines of JSON Lines, the items of a JSON list, or any
+ * other JSON document as one item. Only that last needs memory for all of it. */
 typedef struct FormatReader FormatReader;
 
 /* Takes `input`. */

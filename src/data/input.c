@@ -10,8 +10,7 @@ enum { CHUNK = 64 * 1024, MOST_GROWTH = 4 };
 
 typedef struct {
     Input input;
-    int fd; /* or -1 */
-    Text bytes;
+    char *buffer;  /* for a file */
     size_t offset; /* of the first byte that is not decoded */
     const char *encoding;
     GIConv converter; /* NULL for UTF-8 */
@@ -22,10 +21,11 @@ static Input *
 input_new(int fd, Text bytes, const char *encoding)
 {
     Source *source = g_new(Source, 1);
-    *source =
-        (Source){ .fd = fd, .bytes = bytes, .encoding = encoding, .window = g_string_new(NULL) };
+    *source = (Source){ .buffer = fd < 0 ? NULL : g_malloc(CHUNK),
+                        .encoding = encoding,
+                        .window = g_string_new(NULL) };
     source->converter = charset_is_utf8(encoding) ? NULL : g_iconv_open("UTF-8", encoding);
-    source->input = (Input){ text_of_buffer(source->window), .line = 1 };
+    source->input = (Input){ text_of_buffer(source->window), .line = 1, .fd = fd, .bytes = bytes };
     return &source->input;
 }
 
@@ -50,6 +50,7 @@ input_free(Input *input)
     if (source->converter)
         g_iconv_close(source->converter);
     g_string_free(source->window, true);
+    g_free(source->buffer);
     g_free(source);
 }
 
@@ -101,24 +102,41 @@ decode(Source *source, Text chunk)
 }
 
 static bool
+peek_chunk(const Source *source, Text *chunk, GError **error)
+{
+    const Input *input = &source->input;
+    ssize_t size = source->buffer ? pread(input->fd, source->buffer, CHUNK, (off_t)source->offset)
+                                  : (ssize_t)MIN(input->bytes.size - source->offset, CHUNK);
+    *chunk = (Text){ source->buffer ? source->buffer : input->bytes.data + source->offset,
+                     MAX(size, 0) };
+    return size >= 0 || fail(error, ERROR_FAILED, "cannot read it: %s", g_strerror(errno));
+}
+
+bool
+input_next_bytes(Input *input, Text *bytes, GError **error)
+{
+    Source *source = (Source *)input;
+    bool is_read = peek_chunk(source, bytes, error);
+    source->offset += bytes->size;
+    return is_read;
+}
+
+static bool
 read_chunk(Source *source, GError **error)
 {
     Input *input = &source->input;
-    g_autofree char *buffer = source->fd < 0 ? NULL : g_malloc(CHUNK);
-    ssize_t size = buffer ? pread(source->fd, buffer, CHUNK, (off_t)source->offset)
-                          : (ssize_t)MIN(source->bytes.size - source->offset, CHUNK);
-    if (size < 0)
-        return fail(error, ERROR_FAILED, "cannot read it: %s", g_strerror(errno));
-    input->is_ended = size == 0;
+    Text chunk;
+    if (!peek_chunk(source, &chunk, error))
+        return false;
+    input->is_ended = chunk.size == 0;
 
     g_string_erase(source->window, 0, input->rest.data - source->window->str);
-    size_t taken =
-        decode(source, (Text){ buffer ? buffer : source->bytes.data + source->offset, size });
+    size_t taken = decode(source, chunk);
     input->rest = text_of_buffer(source->window);
     if (source->offset == 0)
         input->rest = text_without_bom(input->rest);
     source->offset += taken;
-    return taken > 0 || size == 0 || charset_refuse(source->encoding, error)
+    return taken > 0 || input->is_ended || charset_refuse(source->encoding, error)
            || input_blame_line(input->line + count_lines(input->rest), error);
 }
 

@@ -10,6 +10,8 @@ typedef struct {
     Text rest;     /* read and not yet passed; holds no NUL, and has one after it */
     bool is_ended; /* nothing follows `rest` */
     int64_t line;  /* on which `rest` begins */
+    int fd;        /* what it reads, or -1 for `bytes` */
+    Text bytes;
 } Input;
 
 /* Both borrow their arguments. `encoding` has passed charset_check(). */
@@ -22,6 +24,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
 bool input_need(Input *input, size_t size, GError **error);
 
 void input_pass(Input *input, size_t size);
+
+/* For a format that names its own encoding: the next bytes as they are, which last until the next
+ * call, or none at the end. An Input is read in this way or through `rest`, not both. */
+bool input_next_bytes(Input *input, Text *bytes, GError **error);
 
 /* Puts "line N: " before an error that is set, and returns false. */
 bool input_blame_line(int64_t line, GError **error);

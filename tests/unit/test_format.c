@@ -60,7 +60,7 @@ csv_as_people_save_it_reads_like_a_clean_file(void **state G_GNUC_UNUSED)
         { "Shop:,North,\na,b,c\n1,2,3\n", "[{'a':'1','b':'2','c':'3'}]" },
     };
     check_cases((Reading){ FORMAT_CSV }, cases, G_N_ELEMENTS(cases));
-    check_cases((Reading){ FORMAT_CSV, .csv = { ';', 2 } },
+    check_cases((Reading){ FORMAT_CSV, .table = { ';', 2 } },
                 &(Case){ "\"a\" b\n2025;2026\n1;2\n", "[{'2025':'1','2026':'2'}]" }, 1);
 }
 

@@ -14,7 +14,8 @@ static const struct {
     char separator;
 } extensions[] = {
     { "json", FORMAT_JSON }, { "jsonl", FORMAT_JSONL },   { "ndjson", FORMAT_JSONL },
-    { "csv", FORMAT_CSV },   { "tsv", FORMAT_CSV, '\t' },
+    { "csv", FORMAT_CSV },   { "tsv", FORMAT_CSV, '\t' }, { "xlsx", FORMAT_XLSX },
+    { "xlsm", FORMAT_XLSX }, { "xls", FORMAT_XLSX },
 };
 
 static bool
@@ -37,13 +38,35 @@ read_format(OptionReader *reader, Value node, Place *place, GError **error)
     if (!place->format_name.kind) {
         error_set(error, ERROR_INVALID, "the extension of \"%s\" names no format that tenon knows",
                   path.text);
-        error_set_hint(error, "add format: json, jsonl or csv");
+        error_set_hint(error, "add format: json, jsonl, csv or xlsx");
     } else {
         error_set(error, ERROR_INVALID, "unknown format \"%s\"", name ? name : "");
         error_suggest(error, name ? name : "", format_names);
     }
     option_locate(reader, place->format_name.kind ? place->format_name : node, error);
     return false;
+}
+
+static bool
+check_keys(OptionReader *reader, Value node, Format format, GError **error)
+{
+    enum { CSV = 1 << FORMAT_CSV, XLSX = 1 << FORMAT_XLSX };
+    static const struct {
+        const char *key;
+        unsigned formats;
+    } keys[] = {
+        { "separator", CSV },         { "bom", CSV },           { "guard_formulas", CSV },
+        { "header", CSV | XLSX },     { "footer", CSV | XLSX }, { "totals", CSV | XLSX },
+        { "pad_rows", CSV | XLSX },   { "sheet", XLSX },        { "error_cells", XLSX },
+        { "records", ~(CSV | XLSX) }, { "encoding", ~XLSX },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        Value value = value_get(node, keys[i].key);
+        if (value.kind && !(keys[i].formats & 1U << format))
+            return option_fail(reader, value, error, "\"%s\" is not for the format %s", keys[i].key,
+                               format_names[format]);
+    }
+    return true;
 }
 
 bool
@@ -55,13 +78,8 @@ place_check(OptionReader *reader, Value node, Place *place, GError **error)
         option_locate(reader, value_get(node, "encoding"), error);
         return false;
     }
-    static const char *const csv_keys[] = { "separator", "header", "footer",         "totals",
-                                            "pad_rows",  "bom",    "guard_formulas", NULL };
-    for (const char *const *key = csv_keys; *key && place->format != FORMAT_CSV; key++) {
-        if (value_get(node, *key).kind)
-            return option_fail(reader, value_get(node, *key), error, "\"%s\" is only for CSV",
-                               *key);
-    }
+    if (!check_keys(reader, node, place->format, error))
+        return false;
     if (!place->separator_name.kind)
         return true;
     Text name = value_as_text(place->separator_name);

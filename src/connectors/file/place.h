@@ -19,7 +19,7 @@ typedef struct {
     { OPTION("path", OPT_TEMPLATE, Config, place.path), .required = true,                                 \
       .help = "The file, relative to the definition." },                                                  \
         { OPTION("format", OPT_VALUE, Config, place.format_name),                                         \
-          .help = "json, jsonl or csv. Left out, the extension says which." },                            \
+          .help = "json, jsonl, csv or xlsx. Left out, the extension says which." },                      \
         { OPTION("encoding", OPT_TEXT, Config, place.encoding), .fallback = "utf-8",                      \
           .help = "The file's encoding, such as gbk." },                                                  \
         { OPTION("separator", OPT_VALUE, Config, place.separator_name),                                   \
@@ -28,8 +28,7 @@ typedef struct {
     {                                                                                                     \
         OPTION("header", OPT_INTEGER, Config, place.header_line),                                         \
             .min = 1,                                                                                     \
-            .help =                                                                                       \
-                "The line of a CSV file's header. Left out, it is the first row below any title."         \
+            .help = "The line of a table's header. Left out, it is the first row below any title."        \
     }
 
 /* Works out `format` and `separator`. */

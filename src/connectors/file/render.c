@@ -18,14 +18,14 @@ render_read_shape(const TargetConfig *config, const Output *output, Arena *arena
     if (offset > HEAD_BYTES && last_break)
         head.size = last_break + 1 - head.data;
 
-    CsvLayout layout = { place->separator, head.size > 0 ? place->header_line : 0 };
+    TableLayout layout = { place->separator, head.size > 0 ? place->header_line : 0 };
     g_autoptr(Input) input = input_of_bytes(head, place->encoding);
-    g_autoptr(CsvReader) reader = csv_reader_new(input, &layout, HEAD_BYTES, error);
+    g_autoptr(TableReader) reader = csv_reader_new(input, &layout, HEAD_BYTES, error);
     if (!reader)
         return error_prefix(error, "cannot add to %s: ", output->path);
     const char *first_break = memchr(head.data, '\n', head.size);
     bool has_returns = first_break && first_break > head.data && first_break[-1] == '\r';
-    *shape = (CsvShape){ value_copy(arena, csv_reader_columns(reader)), layout.separator,
+    *shape = (CsvShape){ value_copy(arena, table_reader_columns(reader)), layout.separator,
                          has_returns ? "\r\n" : "\n" };
     return true;
 }

@@ -13,7 +13,7 @@ enum { PAGE_RECORDS = 1000, PAGE_BYTES = 2 * 1024 * 1024 };
 typedef struct {
     Place place;
     const Expr *records;
-    CsvLayout csv;
+    TableLayout table;
 } Config;
 
 typedef struct {
@@ -35,14 +35,11 @@ check(OptionReader *reader, Value node, void *config, GError **error)
     Config *own = config;
     if (!place_check(reader, node, &own->place, error))
         return false;
-    if (own->place.format != FORMAT_CSV)
-        return true;
-    own->csv.separator = own->place.separator;
-    own->csv.header_line = own->place.header_line;
-    compiler_ignore_case(&reader->compiler);
-    return !own->records
-           || option_fail(reader, expr_source(own->records), error,
-                          "\"records\" is not for CSV, whose rows are the records");
+    own->table.separator = own->place.separator;
+    own->table.header_line = own->place.header_line;
+    if (own->place.format == FORMAT_CSV || own->place.format == FORMAT_XLSX)
+        compiler_ignore_case(&reader->compiler);
+    return true;
 }
 
 static const Option options[] = {
@@ -50,13 +47,19 @@ static const Option options[] = {
     { OPTION("records", OPT_EXPR, Config, records),
       .help =
           "The list of records in a JSON document, or in each line. Left out, the file is the list." },
-    { OPTION("footer", OPT_INTEGER, Config, csv.footer_rows), .max = 100,
-      .help = "How many rows at the end of a CSV file are not records. Empty ones do not count." },
-    { OPTION("pad_rows", OPT_BOOL, Config, csv.pads_rows), .fallback = "false",
+    { OPTION("footer", OPT_INTEGER, Config, table.footer_rows), .max = 100,
+      .help = "How many rows at the end of a table are not records. Empty ones do not count." },
+    { OPTION("pad_rows", OPT_BOOL, Config, table.pads_rows), .fallback = "false",
       .help = "Whether a row of CSV may leave out cells at its end, which are then empty." },
-    { OPTION("totals", OPT_CHOICE, Config, csv.totals), .fallback = "refuse",
+    { OPTION("totals", OPT_CHOICE, Config, table.totals), .fallback = "refuse",
       .choices = (const char *const[]){ "keep", "skip", "refuse", NULL },
-      .help = "What to do with a row of CSV that is only a label such as Total, and numbers." },
+      .help = "What to do with a row that is only a label such as Total, and numbers." },
+    { OPTION("sheet", OPT_TEXT, Config, table.sheet),
+      .help =
+          "The worksheet's name, or its number from 1. Left out, the first that is not hidden." },
+    { OPTION("error_cells", OPT_CHOICE, Config, table.error_cells), .fallback = "refuse",
+      .choices = (const char *const[]){ "refuse", "empty", NULL },
+      .help = "What to do with a worksheet's cell that has no value to give, such as #N/A." },
     { 0 },
 };
 
@@ -100,7 +103,7 @@ open_file(Source *source, const char *path, GError **error)
     Reading reading = { place->format,
                         place->encoding,
                         (int)limits->depth,
-                        .csv = source->config->csv,
+                        .table = source->config->table,
                         .most_record = limits->record,
                         .most_whole = limits->reply,
                         .is_whole = source->config->records != NULL };

@@ -48,8 +48,12 @@ check(OptionReader *reader, Value node, void *config, GError **error)
                || error_hint(error, "to add a changed record again, set on_change: send");
     delivery->batch = delivery->batch ? delivery->batch : DEFAULT_BATCH;
     delivery->can_confirm = true;
-    return place_check(reader, node, &own->place, error)
-           && check_encoding(reader, node, own, error);
+    if (!place_check(reader, node, &own->place, error))
+        return false;
+    if (own->place.format == FORMAT_XLSX)
+        return option_fail(reader, node, error, "a workbook can be read, but not written")
+               || error_hint(error, "write a .csv file with bom: true, which Excel opens");
+    return check_encoding(reader, node, own, error);
 }
 
 static const Option options[] = {
