@@ -10,12 +10,11 @@ from flow.systems import CONTINUE, ERROR, FINISHED, UN_HANDLE, numbered
 @pytest.fixture
 def mixed(flow):
     """Six orders: two delivered, three refused for two causes, and one filtered out."""
+    sales = zip("东东东西西西", ["0.10", "0.20", "7", "8", "9", "0"], strict=True)
     flow.rows = [
-        {"id": number, "no": f"SO-{number}", "shop": shop, "amount": amount, "day": f"2026-01-0{number}"}
-        for number, shop, amount in [
-            (1, "东", "0.10"), (2, "东", "0.20"), (3, "东", "7"), (4, "西", "8"), (5, "西", "9"), (6, "西", "0"),
-        ]
-    ]  # fmt: skip
+        {"id": n, "no": f"SO-{n}", "shop": shop, "amount": amount, "day": f"2026-01-0{n}"}
+        for n, (shop, amount) in enumerate(sales, 1)
+    ]
     reasons = {3: "stock of item 31 is 0", 4: "stock of item 7 is -2", 5: "customer is blocked"}
     flow.erp.refuse = lambda document: reasons.get(document["id"])
     flow.define({"number": "no"}, filter="amount > 0")

@@ -72,15 +72,15 @@ def test_a_past_span_and_a_recheck_read_again_and_leave_the_cursor(flow):
 @pytest.mark.parametrize(
     ("start", "end", "expected"),
     [
-        ("2026-03-08 01:00", "2026-03-08 04:00", ["01:00-01:30", "01:30-03:00", "03:00-03:30", "03:30-04:00"]),
-        ("2025-11-02 01:00", "2025-11-02 02:00", ["01:00-01:30", "00:30-01:00", "01:00-01:30", "01:30-02:00"]),
+        ("2026-03-08 01:00", "2026-03-08 04:00", "01:00-01:30 01:30-03:00 03:00-03:30 03:30-04:00"),
+        ("2025-11-02 01:00", "2025-11-02 02:00", "01:00-01:30 00:30-01:00 01:00-01:30 01:30-02:00"),
     ],
-)  # fmt: skip
+)
 def test_windows_leave_no_gap_when_the_clocks_change(flow, start, end, expected):
     window = {"from": "2025-01-01", "span": "30m", "format": "%H:%M"}
     flow.define({"window": window}, {"query": SPAN}, timezone="America/New_York")
     flow.run("--from", start, "--to", end)
-    assert ["-".join(span) for span in spans(flow)] == expected
+    assert ["-".join(span) for span in spans(flow)] == expected.split()
 
 
 def test_a_window_starts_in_the_flows_zone(flow):

@@ -8,10 +8,11 @@ import pytest
 from flow.systems import CONTINUE, ERROR, FINISHED, each, numbered
 from support.http_server import Reply
 
-ADATA = """_id id number content status relation_id response response_at created_at source_job_id
-    target_job_id dispatch_begin dispatch_end dispatch_time result""".split()
-JOB = """_id status api params history created_at handle_at retries active_begin active_end
-    active_time result dispatch_begin dispatch_end dispatch_time SDK""".split()
+DISPATCH = ["dispatch_begin", "dispatch_end", "dispatch_time"]
+ADATA = ["_id", "id", "number", "content", "status", "relation_id", "response", "response_at"]
+ADATA += ["created_at", "source_job_id", "target_job_id", *DISPATCH, "result"]
+JOB = ["_id", "status", "api", "params", "history", "created_at", "handle_at", "retries", "SDK"]
+JOB += ["active_begin", "active_end", "active_time", "result", *DISPATCH]
 
 FLAT_REPLY = {
     "code": 0,
