@@ -38,3 +38,25 @@ redact_json(Redactor *redactor, Arena *arena, Value value, Text json)
     bool is_clean = redact(redactor, arena, json).data == json.data;
     return is_clean ? json : json_text(arena, redact_value(redactor, arena, value));
 }
+
+Value
+spoil_redacted(Arena *arena, Value value)
+{
+    if (value.kind == VALUE_TEXT
+        && (strstr(value.text, "${") || strstr(value.text, "{{ secret.")
+            || g_str_equal(value.text, "***"))) {
+        value = value_text(json_text(arena, value));
+        value.kind = VALUE_BAD_TEXT;
+    }
+    if (value.kind != VALUE_LIST && value.kind != VALUE_OBJECT)
+        return value;
+    Builder copy = { arena };
+    for (size_t i = 0; i < value.size; i++) {
+        if (value.kind == VALUE_LIST)
+            builder_add(&copy, spoil_redacted(arena, value.items[i]));
+        else
+            builder_put(&copy, member_key(&value.members[i]),
+                        spoil_redacted(arena, value.members[i].value));
+    }
+    return value.kind == VALUE_LIST ? builder_list(&copy) : builder_object(&copy);
+}

@@ -16,8 +16,9 @@ typedef enum {
     VALUE_TEXT,
     VALUE_LIST,
     VALUE_OBJECT,
-    /* A JSON string that stands for no Unicode text, such as half an emoji. It holds the token
-     * with its quotes, so that it can be stored as it came; using it fails only its record. */
+    /* A JSON string that stands for no Unicode text, such as half an emoji, or one that redaction
+     * has altered. It holds the token with its quotes, so that it can be stored as it came; using
+     * it fails only its record. */
     VALUE_BAD_TEXT,
 } ValueKind;
 

@@ -6,6 +6,7 @@
 typedef struct {
     const char *name, *tenant;
     Value vars, tables;
+    int64_t version; /* of several taken together: the sum of theirs */
 } Settings;
 
 const OptionTable *settings_options(void);

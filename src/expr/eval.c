@@ -39,7 +39,7 @@ found(Eval *eval, const Node *node, Value within, Value key, Value value)
 {
     if (G_UNLIKELY(value.kind == VALUE_BAD_TEXT))
         return fail(eval->error, ERROR_FAILED,
-                    "field \"%s\" holds broken text, such as half of a surrogate pair",
+                    "field \"%s\" holds broken text: half of a surrogate pair, or a masked secret",
                     eval_source(eval, node));
     if (G_UNLIKELY(!value.kind))
         eval->missing = (Missing){ node, within, key };

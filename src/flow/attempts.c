@@ -14,6 +14,7 @@ attempts_init(Attempts *attempts, const FlowContext *context, Arena *arena, JobK
         MEMBER("version", value_string("tenon/" TENON_VERSION)),
         MEMBER("library", connector->library ? value_string(connector->library()) : VALUE_NONE),
         MEMBER("flow_version", value_integer(arena, context->setup.version)),
+        MEMBER("settings_version", value_integer(arena, context->setup.settings_version)),
         MEMBER("step", step ? value_string(step) : VALUE_NONE));
     *attempts = (Attempts){
         .job = { .kind = kind, .created_at = clock_wall(), .sdk = json_text(arena, sdk) },

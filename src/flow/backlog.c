@@ -21,7 +21,7 @@ struct Backlog {
     bool is_behind; /* the ledger may have more after it */
     bool needs_rescan;
 
-    bool groups_may_close, is_gathering;
+    bool awaits_reading, has_read, is_gathering;
     ReadSoFar read;
     Seq gathered_after;
     SeqSet *gathered;
@@ -148,9 +148,16 @@ backlog_rescan(Backlog *backlog)
 }
 
 void
-backlog_release_groups(Backlog *backlog, ReadSoFar read)
+backlog_await_reading(Backlog *backlog)
 {
-    backlog->groups_may_close = true;
+    backlog->awaits_reading = true;
+}
+
+void
+backlog_reading_ended(Backlog *backlog, ReadSoFar read)
+{
+    backlog->has_read = true;
+    backlog->awaits_reading = false;
     backlog->read = read;
     backlog->triage.has_gathered = true;
 }
@@ -215,13 +222,7 @@ read_gathered(Backlog *backlog)
          i++) {
         Record *member = &slice.items[i];
         backlog->gathered_after = member->seq;
-        if (!backlog->context->config->group) {
-            /* The definition has lost its `group` since this record joined one. */
-            RecordState to = member->state;
-            to.status = RECORD_AWAIT;
-            ledger_move(ledger, member, to);
-            backlog->needs_rescan = true;
-        } else if (!seq_set_has(backlog->gathered, member->seq)) {
+        if (!seq_set_has(backlog->gathered, member->seq)) {
             triage_group(&backlog->triage, member->state.group, backlog->read, backlog->gathered);
             weigh_newest(backlog);
         }
@@ -231,16 +232,16 @@ read_gathered(Backlog *backlog)
 static bool
 has_more_to_read(const Backlog *backlog)
 {
-    return !backlog->triage.has_stopped && (backlog->is_behind || backlog->is_gathering);
+    return !backlog->triage.has_stopped && !backlog->awaits_reading
+           && (backlog->is_behind || backlog->is_gathering);
 }
 
 static bool
 may_start_over(const Backlog *backlog, bool has_jobs)
 {
-    return !has_jobs && backlog->count == 0 && !has_more_to_read(backlog)
-           && !backlog->triage.has_stopped
-           && (backlog->needs_rescan
-               || (backlog->groups_may_close && backlog->triage.has_gathered));
+    return !has_jobs && backlog->count == 0 && !backlog->awaits_reading
+           && !has_more_to_read(backlog) && !backlog->triage.has_stopped
+           && (backlog->needs_rescan || (backlog->has_read && backlog->triage.has_gathered));
 }
 
 bool

@@ -21,8 +21,11 @@ void backlog_rewind(Backlog *backlog);
 /* Notes that earlier records have become pending again. */
 void backlog_rescan(Backlog *backlog);
 
-/* Lets groups close. Call it once reading has ended. */
-void backlog_release_groups(Backlog *backlog, ReadSoFar read);
+/* Gives nothing out until reading has ended. */
+void backlog_await_reading(Backlog *backlog);
+
+/* Also lets groups close. */
+void backlog_reading_ended(Backlog *backlog, ReadSoFar read);
 
 /* Holds and takes nothing more. */
 void backlog_halt(Backlog *backlog);

@@ -3,6 +3,7 @@
 #include "data/json.h"
 #include "flow/doubt.h"
 #include "flow/fate.h"
+#include "flow/lookup.h"
 #include "store/ranges.h"
 
 Batch *
@@ -31,7 +32,7 @@ batch_free(Batch *batch)
 static Move *
 moves_of(const Batch *batch)
 {
-    Move *moves = g_new(Move, batch->record_count);
+    Move *moves = g_new0(Move, batch->record_count);
     Move *move = moves;
     for (guint i = 0; i < batch->units->len; i++) {
         const Unit *unit = batch->units->pdata[i];
@@ -133,18 +134,20 @@ judge_unit(Batch *batch, const Unit *unit, const Verdict *verdict, Value answer,
         steps_with_answer(unit->arena, &unit->records->state, batch->step, answer),
         message_of(batch, unit->arena, verdict)
     };
-    for (size_t i = 0; i < unit->count; i++)
-        known.maybe_sent |= moves[i].to.flags & RECORD_MAYBE_SENT;
-    for (size_t i = 0; i < unit->count; i++)
+    for (size_t i = 0; i < unit->count; i++) {
         moves[i].to = fate_of_verdict(moves[i].to, verdict->kind, &known);
+        if (moves[i].to.delivered_digest)
+            lookup_note_delivery(context, moves[i].record);
+    }
 
     RecordStatus status = moves->to.status;
     bool is_unknown = verdict->kind == VERDICT_UNKNOWN;
     counts->unknown += is_unknown;
-    counts->rejected += !is_unknown && status == RECORD_ERROR;
-    counts->accepted += !is_unknown && status != RECORD_ERROR;
+    bool is_refused = !is_unknown && (status == RECORD_ERROR || status == RECORD_CHANGED);
+    counts->rejected += is_refused;
+    counts->accepted += !is_unknown && !is_refused;
     counts->pending += status == RECORD_AWAIT;
-    if (!counts->problem.data && (is_unknown || status == RECORD_ERROR))
+    if (!counts->problem.data && (is_unknown || is_refused))
         counts->problem = known.message;
     context->counts.delivered +=
         status == RECORD_FINISHED || status == RECORD_REPEAT ? (int64_t)unit->count : 0;

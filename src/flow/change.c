@@ -2,74 +2,131 @@
 
 #include "flow/group.h"
 
+void
+judge_clear(Judge *judge)
+{
+    job_cache_clear(&judge->sender);
+}
+
+static bool
+is_at_rest(const RecordState *state)
+{
+    RecordStatus status = state->status;
+    return state->step == 0
+           && (status == RECORD_FINISHED || status == RECORD_REPEAT || status == RECORD_CHANGED
+               || status == RECORD_CONTINUE);
+}
+
+bool
+change_needs_content(const RecordState *state)
+{
+    return !(state->flags & (RECORD_MISSING | RECORD_UNFIT))
+           && (is_at_rest(state) || state->step > 0 || state->flags & RECORD_MAYBE_SENT);
+}
+
 /* A member is judged by the document that it would make alone. */
-static Value
-merged_alone(FlowContext *context, Unit *unit, Shaped *shaped)
+static bool
+merge_alone(FlowContext *context, Unit *unit, Builder *facts)
 {
     const Grouping *group = context->config->group;
     Scope scope = scope_of(context, unit->arena, unit->input);
     Obstacle obstacle;
-    Value *facts = arena_array(unit->arena, Value, 3);
-    *shaped = group_merge(context, unit, &obstacle);
-    if (!expr_eval(group->by, &scope, &facts[0], NULL)
-        || (group->lines && !expr_eval(group->lines, &scope, &facts[1], NULL)))
-        *shaped = SHAPE_FAILED;
-    facts[2] = value_get(unit->input, "totals");
-    return value_list(facts, 3);
+    Value keys[2] = { 0 };
+    if (group_merge(context, unit, &obstacle) != SHAPED
+        || !expr_eval(group->by, &scope, &keys[0], NULL)
+        || (group->lines && !expr_eval(group->lines, &scope, &keys[1], NULL)))
+        return false;
+    builder_add(facts, keys[0]);
+    builder_add(facts, keys[1]);
+    builder_add(facts, value_get(unit->input, "totals"));
+    return true;
 }
 
-/* 0 when it cannot be mapped. */
-static uint64_t
-outcome_of(FlowContext *context, Arena *arena, const Record *known, Value content)
+/* The step after the last that the target has had, or may have had. */
+static const Step *
+end_of_sent(const FlowConfig *flow, const RecordState *state)
 {
+    int count =
+        is_at_rest(state) ? INT_MAX : state->step + (state->flags & RECORD_MAYBE_SENT ? 1 : 0);
+    const Step *end = flow->steps;
+    while (end - flow->steps < count && !(end++)->is_last) {
+    }
+    return end;
+}
+
+/* A digest of what the steps so far make of the content; 0 when they fail. */
+static uint64_t
+outcome_of(FlowContext *context, const Record *known, Value content)
+{
+    g_autoptr(Arena) arena = arena_new();
     Record record = *known;
     record.content = content;
-    Unit unit = { NULL, arena, &record, 1, content, context->config->steps };
+    Unit *unit = unit_new(arena, (Records){ &record, 1 });
     Obstacle obstacle;
+    Builder facts = { arena };
     Shaped shaped = shape_filter(context, arena, content, &obstacle);
     if (shaped == SHAPE_FILTERED)
         return value_digest(VALUE_NONE);
-
-    Value facts = shaped == SHAPED && context->config->group ? merged_alone(context, &unit, &shaped)
-                                                             : VALUE_NONE;
-    context->waits_for = (Text){ 0 };
-    if (shaped != SHAPED || shape_output(context, &unit, &obstacle) != SHAPED)
+    if (shaped != SHAPED || (context->config->group && !merge_alone(context, unit, &facts)))
         return 0;
-    return value_digest(value_list((Value[]){ facts, unit.output }, 2));
+
+    const Step *end = end_of_sent(context->config, &known->state);
+    for (unit->step = context->config->steps; unit->step < end; unit->step++) {
+        if (shape_output(context, unit, &obstacle) != SHAPED)
+            return 0;
+        builder_add(&facts, unit->output);
+    }
+    return value_digest(builder_list(&facts));
 }
 
-/* Making the whole document again is the exact test, but only while the map gives what it gave. */
 static bool
-group_can_be_remade(FlowContext *context, Arena *arena, const Record *member)
+are_alike(FlowContext *context, const FlowConfig *flow, const Record *known, Value content)
 {
-    const FlowConfig *flow = context->config;
-    Job job;
-    if ((flow->map && expr_mentions(flow->map, "now"))
-        || (flow->steps->map && expr_mentions(flow->steps->map, "now")))
-        return false;
-    return !ledger_job(context->ledger, arena, TARGET_JOB, member->state.target_job, JOB_BRIEF,
-                       &job)
-           || value_get_integer(stored_json(arena, job.sdk, VALUE_NONE), "flow_version", 0)
-                  == context->setup.version;
+    /* A trial run of a definition fails no run, and leaves nothing waiting. */
+    const FlowConfig *current = context->config;
+    context->config = flow;
+    context->is_trial = true;
+    context->host.now = clock_wall();
+    uint64_t before = outcome_of(context, known, known->content);
+    bool alike = before != 0 && before == outcome_of(context, known, content);
+    context->host.now = 0;
+    context->waits_for = (Text){ 0 };
+    context->is_trial = false;
+    context->config = current;
+    return alike;
 }
 
-bool
-change_is_idle(FlowContext *context, Arena *arena, Record *known, const Record *read)
+/* The definition that last sent the record. NULL when that cannot be had any more. */
+static const FlowConfig *
+sent_under(Judge *judge, const Record *known)
 {
-    RecordStatus status = known->state.status;
-    bool is_at_rest = status == RECORD_FINISHED || status == RECORD_REPEAT
-                      || status == RECORD_CHANGED || status == RECORD_CONTINUE;
-    if (!is_at_rest || known->state.flags & (RECORD_MISSING | RECORD_UNFIT)
-        || (context->config->group && status != RECORD_CONTINUE
-            && group_can_be_remade(context, arena, known)))
-        return false;
-    ledger_load(context->ledger, arena, (Records){ known, 1 });
-    if (!known->content.kind)
-        return false;
+    const FlowSetup *setup = &judge->context->setup;
+    if (known->state.target_job == 0)
+        return setup->config;
+    Value sdk = job_cache_sdk(judge->context->ledger, &judge->sender, known->state.target_job);
+    int64_t version = value_get_integer(sdk, "flow_version", 0);
+    if (value_get_integer(sdk, "settings_version", 0) != setup->settings_version)
+        return NULL;
+    return version == setup->version ? setup->config
+                                     : setup->config_at(setup->connectors.user, version);
+}
 
-    context->host.now = clock_wall();
-    uint64_t before = outcome_of(context, arena, known, known->content);
-    bool is_idle = before != 0 && before == outcome_of(context, arena, known, read->content);
-    context->host.now = 0;
-    return is_idle;
+Change
+change_of(Judge *judge, const Record *known, Value content)
+{
+    FlowContext *context = judge->context;
+    const FlowConfig *flow = context->config;
+    const RecordState *state = &known->state;
+    if (!change_needs_content(state) || !known->content.kind)
+        return CHANGE_REAL;
+    const FlowConfig *earlier = sent_under(judge, known);
+
+    /* Making a group's whole document again is the exact test, while the map gives what it gave. */
+    bool can_be_remade = earlier == flow && !flow->has_later_maps && !flow->reads_clock;
+    if (flow->group && state->status != RECORD_CONTINUE && (can_be_remade || !is_at_rest(state)))
+        return CHANGE_REAL;
+    if (!earlier || !are_alike(context, flow, known, content)
+        || (earlier != flow && !are_alike(context, earlier, known, content)))
+        return CHANGE_REAL;
+    return is_at_rest(state) ? CHANGE_IDLE : CHANGE_AHEAD;
 }

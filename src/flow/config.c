@@ -220,6 +220,27 @@ read_steps(OptionReader *reader, Value node, FlowConfig *flow, GError **error)
     return true;
 }
 
+static void
+sum_up_steps(FlowConfig *flow)
+{
+    Delivery *policy = &flow->change_policy;
+    *policy = *delivery_of(flow->steps);
+    bool all_take_changes = true;
+    flow->reads_clock = flow->map && expr_mentions(flow->map, "now");
+    for (const Step *step = flow->steps; step < flow->steps + flow->step_count && !step->is_removal;
+         step++) {
+        const Delivery *own = delivery_of(step);
+        policy->idempotent &= own->idempotent;
+        all_take_changes &= own->idempotent || own->on_change == ON_CHANGE_SEND;
+        if (own->on_change == ON_CHANGE_HOLD)
+            policy->on_change = ON_CHANGE_HOLD;
+        flow->has_later_maps |= step->index > 0 && (step->map || flow->steps->map);
+        flow->reads_clock |= step->map && expr_mentions(step->map, "now");
+    }
+    if (policy->on_change == ON_CHANGE_AUTO || policy->on_change == ON_CHANGE_SEND)
+        policy->on_change = all_take_changes ? ON_CHANGE_SEND : ON_CHANGE_HOLD;
+}
+
 static bool
 check_removal(OptionReader *reader, Value node, const FlowConfig *flow, GError **error)
 {
@@ -230,6 +251,10 @@ check_removal(OptionReader *reader, Value node, const FlowConfig *flow, GError *
         return option_fail(
             reader, where, error,
             "a flow with \"group\" has no \"delete\": a missing member is a change to its group");
+    if (flow->removal && flow->keep->content)
+        return option_fail(
+            reader, where, error,
+            "\"delete\" needs the content of delivered records, which keep.content would remove");
     if (flow->group || deletes == (flow->removal != NULL))
         return true;
     option_fail(reader, where, error, "\"on_missing: delete\" and \"delete\" need each other");
@@ -280,6 +305,7 @@ check_flow(OptionReader *reader, Value node, void *config, GError **error)
         return option_fail(reader, flow->vars, error, "\"vars\" must be a mapping");
     if (!tables_check(reader, flow->tables, error) || !read_steps(reader, node, flow, error))
         return false;
+    sum_up_steps(flow);
     if (flow->source->concurrency == 0)
         flow->source->concurrency = MIN(delivery_of(flow->steps)->concurrency, 16);
     return check_removal(reader, node, flow, error) && read_times(reader, node, flow, error);
@@ -360,5 +386,7 @@ flow_target_identity(Arena *arena, const FlowConfig *flow)
     const Endpoint *endpoint = &flow->steps[0].endpoint;
     Text path = value_as_text(
         endpoint->node.kind == VALUE_OBJECT ? value_get(endpoint->node, "path") : endpoint->node);
-    return arena_printf(arena, "%s%s", server_of(arena, endpoint), path.data ? path.data : "");
+    return arena_printf(arena, "%s%s%s%s", server_of(arena, endpoint), path.data ? path.data : "",
+                        flow->group ? " grouped by " : "",
+                        flow->group ? json_text(arena, expr_source(flow->group->by)).data : "");
 }

@@ -121,6 +121,9 @@ typedef struct {
     Cron *cron;      /* `schedule` as a cron line, or NULL */
     Step *steps;     /* `target` or `steps`, then `delete` if there is one */
     size_t step_count;
+    Delivery change_policy; /* of all steps together: the most cautious, and never `auto` */
+    bool has_later_maps;    /* so that the first step's output does not show every change */
+    bool reads_clock;
 } FlowConfig;
 
 /* Call once. `connectors` ends in NULL. */

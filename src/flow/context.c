@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/json.h"
+#include "data/redact_value.h"
 #include "flow/lookup.h"
 
 enum { LONGEST_PROBLEM = 1000, LONGEST_KEY = 1024 };
@@ -53,6 +54,7 @@ context_init(FlowContext *context, const FlowSetup *setup, Ledger *ledger)
                   .vars = setup->vars,
                   .zone = setup->config->zone },
         .ledger = ledger,
+        .ended_waits = g_ptr_array_new_with_free_func(g_free),
         .notes = g_ptr_array_new_with_free_func(note_free),
         .answer_caches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cache_free),
     };
@@ -65,6 +67,7 @@ context_clear(FlowContext *context)
 {
     g_clear_pointer(&context->connectors.http, http_loop_free);
     g_clear_pointer(&context->ledger, ledger_close);
+    g_clear_pointer(&context->ended_waits, g_ptr_array_unref);
     g_clear_pointer(&context->notes, g_ptr_array_unref);
     g_clear_pointer(&context->answer_caches, g_hash_table_unref);
     g_clear_error(&context->failure);
@@ -127,6 +130,12 @@ context_fail(FlowContext *context, GError *error)
     redact_error(context->connectors.redactor, error);
     context_note(context, LOG_FATAL, VALUE_NONE, "%s", context_problem(context, arena, error).data);
     log_unless_first(&context->failure, error);
+}
+
+Value
+steps_value(Arena *arena, Text answers)
+{
+    return spoil_redacted(arena, stored_json(arena, answers, value_object(NULL, 0)));
 }
 
 static bool

@@ -34,7 +34,7 @@ record_disown(Arena *arena, Record *record, Text problem)
 static Text
 joined(Arena *arena, Text head, char separator, Text tail)
 {
-    if (!head.data)
+    if (!head.data || !tail.data)
         return tail;
     char *text = arena_alloc(arena, head.size + tail.size + 2);
     memcpy(text, head.data, head.size);
@@ -51,7 +51,7 @@ scope_for(const Extractor *extractor, Value content)
     return scope;
 }
 
-static Record *
+static Extracted *
 add_record(Extractor *extractor, Piece piece)
 {
     Extracted extracted = { { .id = piece.id,
@@ -68,7 +68,7 @@ add_record(Extractor *extractor, Piece piece)
     if (extractor->source->number && key_text(extractor->source->number, &scope, &number, NULL))
         extracted.record.number = number;
     g_array_append_val(extractor->records, extracted);
-    return &g_array_index(extractor->records, Extracted, extractor->records->len - 1).record;
+    return &g_array_index(extractor->records, Extracted, extractor->records->len - 1);
 }
 
 /* Takes the error. */
@@ -82,16 +82,19 @@ add_unidentified(Extractor *extractor, Piece piece, const char *key, GError *tak
             extractor->fatal = g_steal_pointer(&error);
         return;
     }
-    record_disown(extractor->arena, add_record(extractor, piece),
+    Extracted *extracted = add_record(extractor, piece);
+    extracted->is_unreadable = true;
+    record_disown(extractor->arena, &extracted->record,
                   context_problem(extractor->context, extractor->arena, error));
 }
 
 static void
 add_lineless(Extractor *extractor, Piece piece, const Flatten *flatten, Value list)
 {
-    Record *record = add_record(extractor, piece);
+    Extracted *extracted = add_record(extractor, piece);
     bool is_empty = value_is_absent(list) || list.kind == VALUE_LIST
                     || (list.kind == VALUE_TEXT && list.size == 0);
+    extracted->is_unreadable = !is_empty || !list.kind;
     if (is_empty && flatten->empty == EMPTY_SEND)
         return;
     const char *problem =
@@ -100,8 +103,8 @@ add_lineless(Extractor *extractor, Piece piece, const Flatten *flatten, Value li
         : list.kind
             ? arena_printf(extractor->arena, "has no lines in \"%s\"", flatten->path)
             : arena_printf(extractor->arena, "has no field \"%s\" to flatten", flatten->path);
-    record->state = (RecordState){ is_empty ? RECORD_CONTINUE : RECORD_ERROR, RECORD_UNFIT,
-                                   .problem = text_of(problem) };
+    extracted->record.state = (RecordState){ is_empty ? RECORD_CONTINUE : RECORD_ERROR,
+                                             RECORD_UNFIT, .problem = text_of(problem) };
 }
 
 static void

@@ -6,7 +6,8 @@
 typedef struct {
     Record record; /* RECORD_UNFIT, with its status and problem, if it can never be sent */
     const Value *document;
-    Text document_id; /* no text for a document that has none */
+    Text document_id;   /* no text for a document that has none */
+    bool is_unreadable; /* it stands for lines that may be there, but cannot be made out */
 } Extracted;
 
 typedef struct {

@@ -2,12 +2,20 @@
 
 #define NO_PROBLEM ((Text){ 0 })
 
+/* The target has some version of it, or none: whatever is sent next is a change. */
+enum { UNSURE_DIGEST = 1 };
+
 RecordState
-fate_reread(RecordState state)
+fate_reread(RecordState state, bool alters_sent)
 {
+    bool maybe_sent = state.flags & RECORD_MAYBE_SENT;
+    if (state.flags & RECORD_MISSING && maybe_sent && state.delivered_digest)
+        state.delivered_digest = UNSURE_DIGEST;
     state.flags &= ~(RECORD_MISSING | RECORD_REREAD | RECORD_UNFIT | RECORD_FORCED);
-    if (state.status == RECORD_UNKNOWN || state.step > 0)
+    if (alters_sent && (state.status == RECORD_UNKNOWN || state.step > 0))
         state.flags |= RECORD_STALE;
+    if (alters_sent && maybe_sent)
+        state.flags |= RECORD_DIFFERS;
     bool needs_a_person = state.status == RECORD_UNKNOWN || state.status == RECORD_UN_HANDLE;
     return needs_a_person ? state : fate_pending(state);
 }
@@ -20,26 +28,35 @@ fate_missing(RecordState state, bool removes)
         state.flags |= RECORD_STALE;
         return state;
     }
-    if (!state.delivered_digest)
+    if (!may_be_at_target(&state))
         return fate_set(state, RECORD_CONTINUE, TEXT("left the source before it was sent"));
-    return removes
-               ? fate_pending(state)
-               : fate_set(state, RECORD_CHANGED, TEXT("was delivered, and has left the source"));
+    return removes ? fate_pending(state)
+                   : fate_set(state, RECORD_CHANGED, TEXT("was sent, and has left the source"));
 }
 
 RecordState
 fate_filtered(RecordState state)
 {
-    /* An order that moves on to its next status has still been delivered. */
     state.flags &= ~RECORD_FORCED;
+    if (state.step > 0)
+        return fate_set(state, RECORD_CHANGED,
+                        TEXT("stopped passing the filter between its steps"));
+    /* An order that moves on to its next status has still been delivered. */
     return fate_set(state, state.delivered_digest ? RECORD_FINISHED : RECORD_CONTINUE, NO_PROBLEM);
+}
+
+OutputFate
+fate_between_steps(const RecordState *state, const Delivery *delivery)
+{
+    if (state->step == 0 || !(state->flags & RECORD_STALE) || state->flags & RECORD_FORCED)
+        return OUTPUT_SEND;
+    return fate_of_change(state, delivery) == OUTPUT_SEND ? OUTPUT_RESTART : OUTPUT_HOLD;
 }
 
 OutputFate
 fate_of_change(const RecordState *state, const Delivery *delivery)
 {
-    if (state->flags & RECORD_FORCED || delivery->on_change == ON_CHANGE_SEND
-        || (delivery->on_change == ON_CHANGE_AUTO && delivery->idempotent))
+    if (state->flags & RECORD_FORCED || delivery->on_change == ON_CHANGE_SEND)
         return OUTPUT_SEND;
     return delivery->on_change == ON_CHANGE_IGNORE ? OUTPUT_IGNORE : OUTPUT_HOLD;
 }
@@ -59,6 +76,12 @@ fate_of_output(const RecordState *state, uint64_t digest, const Delivery *delive
 RecordState
 fate_unsent(RecordState state, OutputFate fate)
 {
+    if (fate == OUTPUT_BLOCKED)
+        return fate_set(
+            state, RECORD_CHANGED,
+            TEXT("a member of its document was skipped after it was sent; retry that one too"));
+    if (fate == OUTPUT_HOLD && state.step > 0)
+        return fate_set(state, RECORD_CHANGED, TEXT("changed between its steps"));
     if (fate == OUTPUT_HOLD)
         return fate_set(state, RECORD_CHANGED,
                         state.delivered_digest ? TEXT("changed after it was delivered")
@@ -71,12 +94,16 @@ fate_unsent(RecordState state, OutputFate fate)
 RecordState
 fate_queued(RecordState state, const Step *step, Seq job, int slot, uint64_t digest)
 {
-    if (step->index == 0) {
+    if (step->is_removal) {
+        state.step = 0;
+    } else if (state.step == 0) {
         state.sent_digest = digest;
         state.steps = (Text){ 0 };
     }
-    if (step->index == 0 || step->is_removal)
+    if (state.step == 0)
         state.flags &= ~RECORD_STALE;
+    if (state.part)
+        state.flags |= RECORD_PLACED;
     state.target_job = job;
     state.slot = slot;
     return fate_set(state, RECORD_QUEUE, NO_PROBLEM);
@@ -96,9 +123,9 @@ accepted(RecordState state, RecordStatus status, const Circumstances *known)
     bool is_first = state.step == 0;
     if (step && step->is_removal)
         state.delivered_digest = state.sent_digest = 0;
-    else if (is_first && (status == RECORD_FINISHED || !state.delivered_digest))
+    else if (is_first)
         state.delivered_digest = state.sent_digest;
-    state.flags &= ~(RECORD_MAYBE_SENT | RECORD_FORCED);
+    state.flags &= ~(RECORD_MAYBE_SENT | RECORD_DIFFERS);
     state.tries = 0;
 
     if (step && !step->is_last) {
@@ -107,6 +134,7 @@ accepted(RecordState state, RecordStatus status, const Circumstances *known)
         return fate_pending(state);
     }
     state.step = 0;
+    state.flags &= ~RECORD_FORCED;
     if (!(state.flags & RECORD_STALE))
         return fate_set(state, status, NO_PROBLEM);
     state.flags &= ~RECORD_STALE;
@@ -120,6 +148,22 @@ sent_again(RecordState state, int64_t retries, Text problem)
     return ++state.tries > retries ? fate_set(state, RECORD_ERROR, problem) : state;
 }
 
+static RecordState
+duplicated(RecordState state, const Circumstances *known)
+{
+    bool is_change = state.step == 0 && state.delivered_digest;
+    /* Unless we may have sent it, some other document has its number. */
+    if (!is_change && !(state.flags & RECORD_MAYBE_SENT))
+        return fate_set(state, RECORD_ERROR, known->message);
+    if (is_change ? state.sent_digest == state.delivered_digest : !(state.flags & RECORD_DIFFERS))
+        return accepted(state, RECORD_REPEAT, known);
+    if (!state.delivered_digest)
+        state.delivered_digest = UNSURE_DIGEST;
+    state.flags &= ~RECORD_FORCED;
+    return fate_set(state, RECORD_CHANGED,
+                    TEXT("the target has an earlier version, and refuses this one as a duplicate"));
+}
+
 RecordState
 fate_of_verdict(RecordState state, VerdictKind verdict, const Circumstances *known)
 {
@@ -128,10 +172,7 @@ fate_of_verdict(RecordState state, VerdictKind verdict, const Circumstances *kno
     case VERDICT_ACCEPTED:
         return accepted(state, RECORD_FINISHED, known);
     case VERDICT_DUPLICATE:
-        /* Unless we may have sent it, some other document has its number. */
-        if (state.flags & RECORD_MAYBE_SENT || (state.delivered_digest && state.step == 0))
-            return accepted(state, RECORD_REPEAT, known);
-        return fate_set(state, RECORD_ERROR, known->message);
+        return duplicated(state, known);
     case VERDICT_REJECTED:
         return fate_set(state, RECORD_ERROR, known->message);
     case VERDICT_UNKNOWN:

@@ -19,8 +19,15 @@ fate_pending(RecordState state)
     return fate_set(state, RECORD_AWAIT, (Text){ 0 });
 }
 
-/* The source has other content for it now. Not for a record that is in a job. */
-RecordState fate_reread(RecordState state);
+static inline bool
+may_be_at_target(const RecordState *state)
+{
+    return state->delivered_digest || state->flags & RECORD_MAYBE_SENT;
+}
+
+/* The source has other content for it now, which `alters_sent` if what the target has had, or may
+ * have had, would not be the same. Not for a record that is in a job. */
+RecordState fate_reread(RecordState state, bool alters_sent);
 
 /* A complete read did not find it. With `removes`, the target is to be told. */
 RecordState fate_missing(RecordState state, bool removes);
@@ -28,7 +35,17 @@ RecordState fate_missing(RecordState state, bool removes);
 /* It does not pass the filter. */
 RecordState fate_filtered(RecordState state);
 
-typedef enum { OUTPUT_SEND, OUTPUT_SAME, OUTPUT_HOLD, OUTPUT_IGNORE } OutputFate;
+typedef enum {
+    OUTPUT_SEND,
+    OUTPUT_RESTART, /* send, from the first step */
+    OUTPUT_SAME,
+    OUTPUT_HOLD,
+    OUTPUT_IGNORE,
+    OUTPUT_BLOCKED, /* by a member of its document that a user has set aside */
+} OutputFate;
+
+/* Whether a record may go on to its next step: not on top of earlier ones that are out of date. */
+OutputFate fate_between_steps(const RecordState *state, const Delivery *delivery);
 
 /* What to do with the output for a record's first step. */
 OutputFate fate_of_output(const RecordState *state, uint64_t digest, const Delivery *delivery);
@@ -36,7 +53,7 @@ OutputFate fate_of_output(const RecordState *state, uint64_t digest, const Deliv
 /* The same for an output that is known to be a change to what the target has. */
 OutputFate fate_of_change(const RecordState *state, const Delivery *delivery);
 
-/* For any OutputFate but OUTPUT_SEND. */
+/* For an OutputFate that sends nothing. */
 RecordState fate_unsent(RecordState state, OutputFate fate);
 
 RecordState fate_queued(RecordState state, const Step *step, Seq job, int slot, uint64_t digest);

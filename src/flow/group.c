@@ -15,7 +15,7 @@ group_enrol(FlowContext *context, Arena *arena, const Record *record, RecordStat
     Obstacle obstacle = { 0 };
     GError *error = NULL;
     Text key = { 0 };
-    bool is_bound = state.delivered_digest || state.flags & RECORD_MAYBE_SENT;
+    bool is_bound = may_be_at_target(&state);
 
     /* A member that was sent stays in its group even when filtered out: that is a change to it. */
     Shaped shaped = is_bound ? SHAPED : shape_filter(context, arena, record->content, &obstacle);
@@ -29,6 +29,7 @@ group_enrol(FlowContext *context, Arena *arena, const Record *record, RecordStat
     if (!is_bound && !text_equal(key, state.group)) {
         state.group = key;
         state.part = 0;
+        state.flags &= ~RECORD_PLACED;
     } else if (shaped == SHAPED && !text_equal(key, state.group)) {
         shaped = SHAPE_FAILED;
         obstacle.problem =
@@ -36,9 +37,24 @@ group_enrol(FlowContext *context, Arena *arena, const Record *record, RecordStat
                                  state.group.data ? "in the group " : "alone",
                                  state.group.data ? state.group.data : "", key.data));
     }
+    state.flags =
+        shaped == SHAPE_FAILED ? state.flags | RECORD_AT_FAULT : state.flags & ~RECORD_AT_FAULT;
     *to = shaped == SHAPED ? fate_set(state, RECORD_GATHERED, (Text){ 0 })
                            : shape_state(state, shaped, &obstacle);
     return true;
+}
+
+void
+group_hold_for(FlowContext *context, Arena *arena, Record *unfit)
+{
+    Scope scope = scope_of(context, arena, unfit->content);
+    Obstacle obstacle;
+    Text key;
+    unfit->state.flags |= RECORD_AT_FAULT;
+    if (!unfit->state.group.data
+        && shape_filter(context, arena, unfit->content, &obstacle) != SHAPE_FILTERED
+        && key_text(context->config->group->by, &scope, &key, NULL))
+        unfit->state.group = key;
 }
 
 Shaped
@@ -153,6 +169,7 @@ group_part_at(Records members, size_t start)
 typedef struct {
     Value content; /* of its first member */
     Value *sums;
+    Builder members;
 } Line;
 
 static bool
@@ -196,6 +213,8 @@ document_of(const Unit *unit, const Items *sum, const GPtrArray *lines, const Va
     for (guint i = 0; i < lines->len; i++) {
         const Line *line = lines->pdata[i];
         items[i] = with_sums(arena, line->content, sum, line->sums);
+        if (line->members.count > 0)
+            items[i] = value_with(arena, items[i], TEXT("members"), builder_list(&line->members));
     }
     const RecordState *state = &unit->records[0].state;
     Value document = ((const Line *)lines->pdata[0])->content;
@@ -232,10 +251,12 @@ group_merge(FlowContext *context, Unit *unit, Obstacle *obstacle)
         Line *line = g_hash_table_lookup(by_key, key.data);
         if (!line) {
             line = arena_array(arena, Line, 1);
-            *line = (Line){ member->content, zeros(arena, sum->count) };
+            *line = (Line){ member->content, zeros(arena, sum->count), { arena } };
             g_hash_table_insert(by_key, (char *)key.data, line);
             g_ptr_array_add(lines, line);
         }
+        if (context->config->group->lines && context->config->map)
+            builder_add(&line->members, member->content);
         if (!add_to_sums(context, arena, member, line->sums, totals, &error))
             return shape_failure(context, arena, "group.sum", error, obstacle);
     }

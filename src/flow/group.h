@@ -11,6 +11,9 @@
  * has failed. */
 bool group_enrol(FlowContext *context, Arena *arena, const Record *record, RecordState *to);
 
+/* Has a new record that arrives as an ERROR hold its group, if that can be told. */
+void group_hold_for(FlowContext *context, Arena *arena, Record *unfit);
+
 /* How far the source has been read. */
 typedef struct {
     Micros until;

@@ -147,7 +147,7 @@ put_question(Inquiries *inquiries, Inquiry *inquiry)
     if (sent.kind != VALUE_LIST || records.count == 0)
         return false;
 
-    Value steps = stored_json(arena, records.items->state.steps, VALUE_NONE);
+    Value steps = steps_value(arena, records.items->state.steps);
     inquiry->write =
         (Write){ { arena, value_object_of(arena, MEMBER("steps", steps)), job.api, job.params },
                  sent,

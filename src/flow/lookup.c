@@ -1,8 +1,10 @@
 #include "flow/lookup.h"
 
+#include "data/redact_value.h"
 #include "flow/fate.h"
 
 /* A wait is stored as a letter for what is wanted, the flow's name, a space and the key. */
+#define WAIT_FORMAT "%c%s %s"
 enum { WANTS_CONTENT = 'c', WANTS_RESULT = 'r' };
 
 typedef enum { MATCH_NONE, MATCH_UNSENT, MATCH_ONE, MATCH_SEVERAL } Match;
@@ -21,12 +23,15 @@ find_match(Ledger *ledger, Arena *arena, Text key, char wanted, Record *record)
     size_t matches =
         (wanted == WANTS_RESULT ? ledger_find : ledger_locate)(ledger, arena, key, record)
         && counts(record);
-    if (matches == 0) {
-        Records numbered = ledger_records(ledger, arena, (RecordQuery){ BY_NUMBER, .text = key });
+    RecordQuery query = { BY_NUMBER, .text = key, .limit = 2 };
+    for (bool goes_on = matches == 0; goes_on;) {
+        Records numbered = ledger_records(ledger, arena, query);
         for (size_t i = 0; i < numbered.count; i++) {
+            query.after = numbered.items[i].seq;
             if (counts(&numbered.items[i]) && matches++ == 0)
                 *record = numbered.items[i];
         }
+        goes_on = numbered.count == query.limit && matches < 2;
     }
     if (matches != 1)
         return matches ? MATCH_SEVERAL : MATCH_NONE;
@@ -47,9 +52,11 @@ result_of(FlowContext *context, Ledger *ledger, Arena *arena, const char *flow,
         g_hash_table_insert(context->answer_caches, g_strdup(flow), cache);
     }
     Value answer = record_answer(ledger, cache, record);
-    return value_object_of(
-        arena, MEMBER("result", answer.kind ? value_copy(arena, answer) : value_null()),
-        MEMBER("steps", stored_json(arena, record->state.steps, value_object(NULL, 0))));
+    return value_object_of(arena,
+                           MEMBER("result", answer.kind
+                                                ? spoil_redacted(arena, value_copy(arena, answer))
+                                                : value_null()),
+                           MEMBER("steps", steps_value(arena, record->state.steps)));
 }
 
 bool
@@ -72,8 +79,9 @@ lookup_record(void *user, Arena *arena, const char *flow, Value key, const char 
         return fail(error, ERROR_FAILED, "several records of \"%s\" have the number \"%s\"", flow,
                     text.data);
     if (match != MATCH_ONE) {
-        context->waits_for = text_of(arena_printf(arena, "%c%s %s", wanted, flow, text.data));
-        return fail(error, ERROR_UNAVAILABLE, "waits for \"%s\" to %s \"%s\"", flow,
+        context->waits_for = text_of(arena_printf(arena, WAIT_FORMAT, wanted, flow, text.data));
+        return fail(error, ERROR_UNAVAILABLE, "waits for \"%s\"%s to %s \"%s\"", flow,
+                    ledger ? "" : ", which has never run,",
                     match == MATCH_NONE ? "read" : "deliver", text.data);
     }
     if (wants_result) {
@@ -100,23 +108,58 @@ is_over(FlowContext *context, Arena *arena, Text wait)
            >= MATCH_ONE;
 }
 
+static bool
+release_if_over(FlowContext *context, Text wait)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (!is_over(context, arena, wait))
+        return false;
+    bool released = false;
+    for (size_t count = 1; count > 0; arena_reset(arena)) {
+        Records waiting = ledger_records(context->ledger, arena,
+                                         (RecordQuery){ BY_WAIT, .text = wait, .limit = 1000 });
+        for (count = 0; count < waiting.count; count++)
+            ledger_move(context->ledger, &waiting.items[count],
+                        fate_pending(waiting.items[count].state));
+        released |= count > 0;
+    }
+    return released;
+}
+
 bool
 lookup_release(FlowContext *context)
 {
-    Ledger *ledger = context->ledger;
     bool released = false;
     g_autofree char *previous = NULL;
     g_autoptr(Arena) arena = arena_new();
-    for (Text wait; (wait = ledger_next_wait(ledger, arena, text_of(previous))).data;) {
-        if (is_over(context, arena, wait)) {
-            Records waiting = ledger_records(ledger, arena, (RecordQuery){ BY_WAIT, .text = wait });
-            for (size_t i = 0; i < waiting.count; i++)
-                ledger_move(ledger, &waiting.items[i], fate_pending(waiting.items[i].state));
-            released = true;
-        }
+    for (Text wait; (wait = ledger_next_wait(context->ledger, arena, text_of(previous))).data;
+         arena_reset(arena)) {
+        released |= release_if_over(context, wait);
         g_free(previous);
         previous = g_strdup(wait.data);
-        arena_reset(arena);
     }
+    return released;
+}
+
+void
+lookup_note_delivery(FlowContext *context, const Record *record)
+{
+    if (!context->notes_deliveries || ledger_tally(context->ledger)->by_status[RECORD_WAITING] == 0)
+        return;
+    const char *flow = context->config->name;
+    g_ptr_array_add(context->ended_waits,
+                    g_strdup_printf(WAIT_FORMAT, WANTS_RESULT, flow, record->id.data));
+    if (!text_equal(record->number, record->id))
+        g_ptr_array_add(context->ended_waits,
+                        g_strdup_printf(WAIT_FORMAT, WANTS_RESULT, flow, record->number.data));
+}
+
+bool
+lookup_release_ended(FlowContext *context)
+{
+    bool released = false;
+    for (guint i = 0; i < context->ended_waits->len; i++)
+        released |= release_if_over(context, text_of(context->ended_waits->pdata[i]));
+    g_ptr_array_set_size(context->ended_waits, 0);
     return released;
 }

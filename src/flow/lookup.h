@@ -10,3 +10,8 @@ bool lookup_record(void *user, Arena *arena, const char *flow, Value key, const 
 
 /* Makes pending again the records whose wait is over. Returns whether there were any. */
 bool lookup_release(FlowContext *context);
+
+/* A flow may wait for its own records. Looking only at the waits that its deliveries end keeps a
+ * long chain of them from taking quadratic time. */
+void lookup_note_delivery(FlowContext *context, const Record *record);
+bool lookup_release_ended(FlowContext *context);

@@ -65,10 +65,11 @@ abandon_asked(Pager *pager)
 static void
 set_paging(Pager *pager, Paging paging)
 {
-    g_autoptr(Arena) old = pager->positions;
+    Arena *old = pager->positions;
     pager->positions = arena_new();
     pager->paging = paging;
     pager->paging.position = value_copy(pager->positions, paging.position);
+    arena_unref(old);
 }
 
 void
@@ -76,7 +77,7 @@ pager_start(Pager *pager, Value names, Value since, Paging from)
 {
     abandon_asked(pager);
     g_hash_table_remove_all(pager->identities);
-    g_autoptr(Arena) old = pager->series;
+    arena_unref(pager->series);
     pager->series = arena_new();
     pager->names = value_copy(pager->series, names);
     pager->since = value_copy(pager->series, since);

@@ -15,7 +15,7 @@ struct Plan {
     Value since, bookmark;
     Arena *bookmark_arena;
     Value interrupted; /* the stored series */
-    bool has_begun, is_resumed;
+    bool has_begun, is_resumed, is_new_window, has_gap;
 
     Span span, due; /* `due` is what is left after `span` */
     bool is_due_known, rechecks;
@@ -99,7 +99,8 @@ next_span(Plan *plan)
                              value_get_integer(plan->interrupted, "end", 0) };
         return true;
     }
-    plan->cursor = MAX(plan->cursor, plan->span.end);
+    if (!plan->has_gap)
+        plan->cursor = MAX(plan->cursor, plan->span.end);
     if (!plan->is_due_known) {
         const FlowSetup *setup = &plan->context->setup;
         plan->due = reads_past_span(plan) ? (Span){ setup->from, setup->to }
@@ -183,6 +184,7 @@ resumes_at_item(const Plan *plan)
 static bool
 find_series(Plan *plan, GError **error)
 {
+    plan->is_new_window = false;
     if (plan->parents_asked < plan->parents.count)
         return true;
     while (!plan->has_begun || !next_item(plan, error)) {
@@ -190,7 +192,7 @@ find_series(Plan *plan, GError **error)
             return false;
         bool goes_on = !plan->has_begun && resumes_at_item(plan);
         plan->item_place = goes_on ? value_get_integer(plan->interrupted, "item", 1) - 1 : 0;
-        plan->has_begun = true;
+        plan->has_begun = plan->is_new_window = true;
     }
     const Recurse *recurse = plan->source->recurse;
     if (recurse)
@@ -220,14 +222,26 @@ plan_next(Plan *plan, bool *found, Paging *from, GError **error)
     Arena *arena = plan->names_arena;
     arena_reset(arena);
     GTimeZone *zone = plan->context->config->zone;
+    Value parent =
+        source->recurse ? builder_list(&plan->parents).items[plan->parents_asked++] : VALUE_NONE;
     plan->names = value_object_of(
         arena,
         MEMBER("window",
                source->window ? window_value(arena, source->window, zone, plan->span) : VALUE_NONE),
-        MEMBER("item", plan->item),
-        MEMBER("parent", source->recurse ? builder_list(&plan->parents).items[plan->parents_asked++]
-                                         : VALUE_NONE));
+        MEMBER("item", plan->item), MEMBER("parent", parent));
     return true;
+}
+
+bool
+plan_is_new_window(const Plan *plan)
+{
+    return plan->is_new_window;
+}
+
+void
+plan_leave_gap(Plan *plan)
+{
+    plan->has_gap = true;
 }
 
 Value
@@ -294,9 +308,9 @@ plan_save(Plan *plan, const Paging *paging)
 {
     if (reads_past_span(plan))
         return;
-    if (!paging && !plan->is_resumed)
+    if (!paging && !plan->is_resumed && !plan->has_gap)
         plan->read_at = plan->started_at;
-    if (!paging && plan->rechecks)
+    if (!paging && plan->rechecks && !plan->has_gap)
         plan->rechecked_at = plan->started_at;
 
     g_autoptr(Arena) arena = arena_new();
@@ -306,7 +320,8 @@ plan_save(Plan *plan, const Paging *paging)
         MEMBER("read_at", if_set(arena, plan->read_at)),
         MEMBER("source", value_integer(arena, (int64_t)plan->context->setup.source_digest)),
         MEMBER("bookmark", plan->bookmark),
-        MEMBER("series", paging ? series_value(arena, plan, paging) : VALUE_NONE));
+        MEMBER("series",
+               paging && !plan->has_gap ? series_value(arena, plan, paging) : VALUE_NONE));
     ledger_set_state(plan->context->ledger, json_text(arena, state));
 }
 

@@ -20,6 +20,12 @@ void plan_free(Plan *plan);
 /* Moves to the first or next series. `*found` is false when there is none. */
 bool plan_next(Plan *plan, bool *found, Paging *from, GError **error);
 
+/* Whether the current series is the first of its window. */
+bool plan_is_new_window(const Plan *plan);
+
+/* Gives the current series up. The cursor stays, and the next run starts there with every item. */
+void plan_leave_gap(Plan *plan);
+
 /* The current series' variables. */
 Value plan_names(const Plan *plan);
 

@@ -87,9 +87,8 @@ static void
 shape_unit(Previewer *previewer, Records all, Records own, Shaped shaped, Obstacle obstacle)
 {
     FlowContext *context = &previewer->context;
-    Unit *unit = arena_array(previewer->arena, Unit, 1);
-    *unit = (Unit){ NULL,      previewer->arena,   own.items,
-                    own.count, own.items->content, context->config->steps };
+    Unit *unit = unit_new(previewer->arena, own);
+    unit->step = context->config->steps;
     if (shaped == SHAPED)
         shaped = context->config->group
                      ? group_merge(context, unit, &obstacle)

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_ROUNDS = 4 };
+enum { MOST_ROUNDS = 4, MOST_FAILED_IN_A_ROW = 3 };
 
 /* How long reading waits for a busy target before it runs ahead through the store, and how long a
  * short batch waits for a slow source. */
@@ -29,7 +29,8 @@ struct Reader {
     FlowContext *context;
     const Source *source;
     Phase phase;
-    bool is_complete, is_partial, has_drifted;
+    bool is_complete, is_partial, has_gaps;
+    int failed_in_a_row; /* series */
     Pager *pager, *item_pager;
     Plan *plan;
     Stager stager;
@@ -88,13 +89,18 @@ start_next_series(Reader *reader)
     GError *error = NULL;
     bool found = false;
     Paging from;
+    Stager *stager = &reader->stager;
     if (!plan_next(reader->plan, &found, &from, &error)) {
         give_up(reader, error);
     } else if (found) {
+        if (plan_is_new_window(reader->plan))
+            seq_set_clear(stager->seen_for_other_items);
+        else if (reader->source->for_each && !reader->source->recurse)
+            seq_set_add_all(stager->seen_for_other_items, stager->seen_in_series);
         start_series(reader, from, (Round){ 0 });
     } else {
         plan_save(reader->plan, NULL);
-        reader->is_complete = !reader->has_drifted;
+        reader->is_complete = !reader->has_gaps;
         bool saw_all =
             reader->stager.siblings
             || (!reader->source->window && !plan_resumed(reader->plan) && !reader->is_partial);
@@ -120,8 +126,8 @@ reader_new(FlowContext *context, Backlog *backlog)
         source->on_missing != ON_MISSING_IGNORE && source->window && source->flatten.count;
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ context, source,
-                        .stager = { context, backlog, seq_set_new(), seq_set_new(),
-                                    watches_lines ? seq_set_new() : NULL },
+                        .stager = { context, backlog, seq_set_new(), seq_set_new(), seq_set_new(),
+                                    watches_lines ? seq_set_new() : NULL, seq_set_new() },
                         .items = { arena_new() }, .staged_at = clock_monotonic() };
 
     GError *error = NULL;
@@ -151,6 +157,8 @@ reader_free(Reader *reader)
     arena_unref(reader->items.arena);
     seq_set_free(reader->stager.seen_in_run);
     seq_set_free(reader->stager.seen_in_series);
+    seq_set_free(reader->stager.seen_for_other_items);
+    seq_set_free(reader->stager.spared);
     g_clear_pointer(&reader->stager.siblings, seq_set_free);
     g_free(reader);
 }
@@ -278,9 +286,10 @@ end_series(Reader *reader, const Paging *paging, GError **error)
     if (sign) {
         context_note(reader->context, LOG_NOTICE, VALUE_NONE,
                      "the source's pages keep shifting; the next run finds what this one missed");
-        reader->has_drifted = true;
+        reader->has_gaps = true;
     }
     reader->is_partial |= paging->is_numbered && round.repeats > 0;
+    reader->failed_in_a_row = 0;
     start_next_series(reader);
     return true;
 }
@@ -334,6 +343,17 @@ after_failure(Reader *reader, const Page *page)
         start_series(reader, paging_start(), (Round){ 0 });
         return;
     }
+    /* One item, such as a shop that has closed, must not keep the others from being read. */
+    if (reader->phase == READING && reader->source->for_each
+        && error_is(reader->page_failure, ERROR_FAILED)
+        && ++reader->failed_in_a_row < MOST_FAILED_IN_A_ROW) {
+        g_prefix_error(&reader->page_failure, "source: ");
+        context_fail(reader->context, g_steal_pointer(&reader->page_failure));
+        reader->has_gaps = true;
+        plan_leave_gap(reader->plan);
+        start_next_series(reader);
+        return;
+    }
     /* Where the pages themselves are at fault, resuming among them would only repeat it. */
     Paging again = paging_start();
     if (reader->phase == READING && was_read)
@@ -362,6 +382,18 @@ after_page(Reader *reader, const Page *page)
         fail_shortfall(paging, &reader->page_failure);
 }
 
+static void
+settle_missing(Reader *reader)
+{
+    Stager *stager = &reader->stager;
+    seq_set_add_all(stager->spared, stager->seen_in_run);
+    if (stager->met_nameless && !stager->siblings)
+        context_note(reader->context, LOG_NOTICE, VALUE_NONE,
+                     "on_missing does nothing while a record has no ID; mend or skip that one");
+    else if (missing_settle(reader->context, stager->spared, stager->siblings))
+        backlog_rewind(stager->backlog);
+}
+
 void
 reader_transact(Reader *reader, bool has_jobs)
 {
@@ -369,8 +401,7 @@ reader_transact(Reader *reader, bool has_jobs)
         return;
     FlowContext *context = reader->context;
     if (reader->phase == FINDING_MISSING) {
-        if (missing_settle(context, reader->stager.seen_in_run, reader->stager.siblings))
-            backlog_rewind(reader->stager.backlog);
+        settle_missing(reader);
         reader->phase = DONE;
         return;
     }

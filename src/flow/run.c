@@ -1,6 +1,7 @@
 #include "flow/run.h"
 
 #include "base/fault.h"
+#include "flow/fate.h"
 #include "flow/lookup.h"
 #include "flow/plan.h"
 #include "flow/reader.h"
@@ -19,18 +20,10 @@ struct Run {
     Sender *sender;
     Reader *reader;
     Micros stop_deadline; /* 0 until it is asked to stop */
-    bool has_released_groups;
-    int64_t progress_at_release; /* when waiting records were last looked at */
+    bool has_read;
     bool has_ended;
     Tally tally;
 };
-
-static int64_t
-progress_of(const Run *run)
-{
-    const RunCounts *counts = &run->context.counts;
-    return counts->added + counts->changed + counts->delivered;
-}
 
 /* After a failure of the store, nothing in memory can be trusted and nothing more may be sent. */
 static bool
@@ -51,6 +44,19 @@ commit(Run *run)
     return false;
 }
 
+/* They joined their groups under another filter, perhaps, or another `by`. */
+static void
+reconsider_gathered(Ledger *ledger)
+{
+    for (size_t count = 1; count > 0;) {
+        g_autoptr(Arena) arena = arena_new();
+        Records slice = ledger_records(ledger, arena,
+                                       (RecordQuery){ BY_STATUS, RECORD_GATHERED, .limit = 1000 });
+        for (count = 0; count < slice.count; count++)
+            ledger_move(ledger, &slice.items[count], fate_pending(slice.items[count].state));
+    }
+}
+
 Run *
 run_start(const FlowSetup *setup, GError **error)
 {
@@ -69,6 +75,11 @@ run_start(const FlowSetup *setup, GError **error)
     run->sender = sender_new(context, run->backlog);
     run->reader = reader_new(context, run->backlog);
     lookup_release(context);
+    if (ledger_note_rules(ledger, (uint64_t)setup->settings_version << 32 | setup->version))
+        reconsider_gathered(ledger);
+    /* What an earlier run left unsent may since have been changed or cancelled at the source. */
+    if (ledger_tally(ledger)->by_status[RECORD_AWAIT] > 0)
+        backlog_await_reading(run->backlog);
     commit(run);
     return run;
 }
@@ -96,8 +107,8 @@ is_at_rest(const Run *run)
 static bool
 may_release_waiting(const Run *run)
 {
-    return run->tally.by_status[RECORD_WAITING] > 0 && progress_of(run) > run->progress_at_release
-           && is_at_rest(run);
+    bool has_news = !run->context.notes_deliveries || run->context.ended_waits->len > 0;
+    return run->tally.by_status[RECORD_WAITING] > 0 && has_news && is_at_rest(run);
 }
 
 static bool
@@ -108,8 +119,7 @@ has_work(const Run *run)
     bool has_jobs = sender_has_jobs(run->sender);
     return !is_stopping(run)
            && (reader_has_work(run->reader, has_jobs) || backlog_wants_fill(run->backlog, has_jobs)
-               || (reader_is_done(run->reader) && !run->has_released_groups)
-               || may_release_waiting(run));
+               || (reader_is_done(run->reader) && !run->has_read) || may_release_waiting(run));
 }
 
 static void
@@ -124,15 +134,15 @@ transact(Run *run)
         reader_unblock(run->reader);
     if (!is_stopping(run))
         reader_transact(run->reader, sender_has_jobs(run->sender));
-    if (reader_is_done(run->reader) && !run->has_released_groups) {
-        run->has_released_groups = true;
-        backlog_release_groups(run->backlog, (ReadSoFar){ plan_read_until(context->ledger),
-                                                          reader_is_complete(run->reader) });
+    if (reader_is_done(run->reader) && !run->has_read) {
+        run->has_read = true;
+        backlog_reading_ended(run->backlog, (ReadSoFar){ plan_read_until(context->ledger),
+                                                         reader_is_complete(run->reader) });
     }
     if (may_release_waiting(run)) {
-        run->progress_at_release = progress_of(run);
-        if (lookup_release(context))
+        if (context->notes_deliveries ? lookup_release_ended(context) : lookup_release(context))
             backlog_rescan(run->backlog);
+        context->notes_deliveries = true;
     }
     backlog_fill(run->backlog, sender_has_jobs(run->sender));
     sender_begin(run->sender, flushes(run));

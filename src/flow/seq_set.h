@@ -11,4 +11,5 @@ SeqSet *seq_set_new(void);
 
 /* Returns whether it is new to the set. */
 bool seq_set_add(SeqSet *set, Seq seq);
+void seq_set_add_all(SeqSet *set, SeqSet *others);
 bool seq_set_has(SeqSet *set, Seq seq);

@@ -2,6 +2,17 @@
 
 #include "flow/fate.h"
 
+Unit *
+unit_new(Arena *arena, Records records)
+{
+    Unit *unit = arena_array(arena, Unit, 1);
+    *unit = (Unit){ .arena = arena,
+                    .records = records.items,
+                    .count = records.count,
+                    .input = records.items->content };
+    return unit;
+}
+
 Shaped
 shape_failure(FlowContext *context, Arena *arena, const char *key, GError *error,
               Obstacle *obstacle)
@@ -11,7 +22,7 @@ shape_failure(FlowContext *context, Arena *arena, const char *key, GError *error
     bool waits = waits_for.data && error_is(error, ERROR_UNAVAILABLE);
     if (!waits)
         g_prefix_error(&error, "%s: ", key);
-    if (!waits && !error_is(error, ERROR_FAILED)) {
+    if (!waits && !error_is(error, ERROR_FAILED) && !context->is_trial) {
         context_fail(context, error);
         return SHAPE_STOPPED;
     }
@@ -43,7 +54,7 @@ map_input(FlowContext *context, Unit *unit, Text answers, GError **error)
         && !expr_eval(shared, &scope, &unit->output, error))
         return false;
     if (own) {
-        Value steps = stored_json(unit->arena, answers, value_object(NULL, 0));
+        Value steps = steps_value(unit->arena, answers);
         scope.names =
             value_object_of(unit->arena, MEMBER("mapped", unit->output), MEMBER("steps", steps));
         if (!expr_eval(own, &scope, &unit->output, error))
@@ -51,9 +62,14 @@ map_input(FlowContext *context, Unit *unit, Text answers, GError **error)
     }
     Value bad = value_find_bad_text(unit->output);
     if (bad.kind)
-        return fail(error, ERROR_FAILED, "the text %s holds half a character",
+        return fail(error, ERROR_FAILED, "the text %s holds half a character, or a masked secret",
                     text_excerpt(unit->arena, (Text){ bad.text, bad.size }, 60));
-    unit->digest = unit->step->index == 0 ? value_digest(unit->output) : 0;
+    /* Later steps cannot be mapped before the earlier ones are answered, so their input stands in.
+     */
+    if (unit->step->index == 0)
+        unit->digest = value_digest(context->config->has_later_maps
+                                        ? value_list((Value[]){ unit->output, unit->input }, 2)
+                                        : unit->output);
     return true;
 }
 
@@ -61,7 +77,8 @@ Shaped
 shape_output(FlowContext *context, Unit *unit, Obstacle *obstacle)
 {
     GError *error = NULL;
-    Text answers = unit->step->index > 0 ? unit->records[0].state.steps : (Text){ 0 };
+    const RecordState *state = &unit->records->state;
+    Text answers = unit->step->index > 0 || state->step > 0 ? state->steps : (Text){ 0 };
     return map_input(context, unit, answers, &error)
                ? SHAPED
                : shape_failure(context, unit->arena, "map", error, obstacle);

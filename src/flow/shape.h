@@ -17,6 +17,8 @@ typedef struct Unit {
     bool ends_batch; /* the last of a half that is to go alone */
 } Unit;
 
+Unit *unit_new(Arena *arena, Records records);
+
 typedef enum {
     SHAPED,
     SHAPE_FILTERED,

@@ -31,6 +31,8 @@ clashes(const Sorter *sorter, const Record *record, const Record *known)
     if (record->relation_id.data && known->relation_id.data
         && !text_equal(record->relation_id, known->relation_id))
         return true;
+    if (seq_set_has(sorter->stager->seen_for_other_items, known->seq))
+        return true;
     return source->endpoint.connector->source->is_snapshot
            && seq_set_has(sorter->stager->seen_in_run, known->seq);
 }
@@ -112,30 +114,46 @@ encode_documents(const Limits *limits, Arena *arena, Entry *entries, size_t coun
     return true;
 }
 
+/* In one call, so that a document is read once for all of its lines. */
+static void
+load_known(Ledger *ledger, Arena *arena, Entry *entries, size_t count)
+{
+    Records known = { 0 };
+    for (Entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->novelty != IS_CHANGED || !change_needs_content(&entry->known->state))
+            continue;
+        if (known.count == 0)
+            known.items = arena_array(arena, Record, entries + count - entry);
+        known.items[known.count] = *entry->known;
+        entry->known = &known.items[known.count++];
+    }
+    ledger_load(ledger, arena, known);
+}
+
 /* Gives a changed record its place in the ledger, and returns whether it is to be looked at. */
 static bool
-revise(Stager *stager, Arena *arena, Entry *entry)
+revise(Stager *stager, Judge *judge, Entry *entry)
 {
-    FlowContext *context = stager->context;
     Record *record = &entry->extracted->record;
-    Record *known = entry->known;
+    const Record *known = entry->known;
     RecordState unfit = record->state;
     record->seq = known->seq;
     record->revision = known->revision;
     record->created_at = known->created_at;
     record->state = known->state;
-    if (change_is_idle(context, arena, known, record))
+    Change change = change_of(judge, known, record->content);
+    if (change == CHANGE_IDLE)
         return false;
 
     if (known->state.status == RECORD_AWAIT)
         backlog_rewind(stager->backlog);
-    RecordState to = fate_reread(known->state);
+    RecordState to = fate_reread(known->state, change == CHANGE_REAL);
     if (unfit.flags & RECORD_UNFIT) {
-        to.flags |= RECORD_UNFIT;
+        to.flags |= RECORD_UNFIT | RECORD_AT_FAULT;
         if (to.status == RECORD_AWAIT)
             to = fate_set(to, unfit.status, unfit.problem);
     }
-    ledger_move(context->ledger, record, to);
+    ledger_move(stager->context->ledger, record, to);
     return to.status == RECORD_AWAIT;
 }
 
@@ -146,6 +164,8 @@ admit(FlowContext *context, Arena *arena, Record *record, Micros now)
     /* Settling a member's group now saves writing it twice. */
     if (context->config->group && record->state.status == RECORD_AWAIT)
         group_enrol(context, arena, record, &record->state);
+    else if (context->config->group && record->state.status == RECORD_ERROR)
+        group_hold_for(context, arena, record);
     context->counts.failed += record->state.status == RECORD_ERROR;
     context->counts.skipped += record->state.status == RECORD_CONTINUE;
     return record->state.status == RECORD_AWAIT;
@@ -159,13 +179,15 @@ write_entries(Stager *stager, Arena *arena, Entry *entries, size_t count, Seq jo
     g_autoptr(GPtrArray) pending = g_ptr_array_sized_new(count);
     size_t written = 0;
     Micros now = clock_wall();
+    g_auto(Judge) judge = { context };
+    load_known(context->ledger, arena, entries, count);
     for (Entry *entry = entries; entry < entries + count; entry++) {
         if (!is_written(entry))
             continue;
         Record *record = &entry->extracted->record;
         record->source_job = job;
         if (entry->novelty == IS_NEW ? admit(context, arena, record, now)
-                                     : revise(stager, arena, entry))
+                                     : revise(stager, &judge, entry))
             g_ptr_array_add(pending, record);
         staged[written++] = (Staged){ record, entry->document };
     }
@@ -174,7 +196,7 @@ write_entries(Stager *stager, Arena *arena, Entry *entries, size_t count, Seq jo
 }
 
 static void
-note_siblings(Stager *stager, Text document_id)
+add_lines_of(Stager *stager, Text document_id, SeqSet *set)
 {
     g_autoptr(Arena) arena = arena_new();
     Text prefix = text_of(arena_printf(arena, "%s_", document_id.data));
@@ -182,8 +204,22 @@ note_siblings(Stager *stager, Text document_id)
                                    (RecordQuery){ BY_ID_PREFIX, .text = prefix });
     for (size_t i = 0; i < lines.count; i++) {
         if (text_equal(lines.items[i].relation_id, document_id))
-            seq_set_add(stager->siblings, lines.items[i].seq);
+            seq_set_add(set, lines.items[i].seq);
     }
+}
+
+/* What could not be read is no evidence that anything has gone. */
+static void
+note_evidence(Stager *stager, const Entry *entry, bool starts_document)
+{
+    const Extracted *extracted = entry->extracted;
+    bool is_dismissed = entry->known && entry->known->state.status == RECORD_UN_HANDLE;
+    if (!extracted->document_id.data)
+        stager->met_nameless |= !is_dismissed;
+    else if (extracted->is_unreadable)
+        add_lines_of(stager, extracted->document_id, stager->spared);
+    if (extracted->document_id.data && stager->siblings && starts_document)
+        add_lines_of(stager, extracted->document_id, stager->siblings);
 }
 
 static StageCounts
@@ -205,11 +241,10 @@ count_entries(Stager *stager, Arena *arena, const Entry *entries, size_t count)
         counts.unsteady += entry->novelty == IS_CHANGED && !is_first;
         counts.unchanged += entry->novelty == IS_KNOWN;
         ranges_add(&ranges, seq);
-
-        const Extracted *extracted = entry->extracted;
-        if (stager->siblings && extracted->document_id.data
-            && (entry == entries || entry[-1].extracted->document != extracted->document))
-            note_siblings(stager, extracted->document_id);
+        if (stager->context->config->source->on_missing != ON_MISSING_IGNORE)
+            note_evidence(stager, entry,
+                          entry == entries
+                              || entry[-1].extracted->document != entry->extracted->document);
     }
     counts.records = ranges_finish(&ranges, arena);
     return counts;

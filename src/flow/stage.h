@@ -10,7 +10,12 @@ typedef struct {
     FlowContext *context;
     Backlog *backlog;
     SeqSet *seen_in_run, *seen_in_series;
-    SeqSet *siblings; /* for on_missing: the known lines of each document that was read */
+    SeqSet *seen_for_other_items; /* of this window */
+
+    /* For on_missing. */
+    SeqSet *siblings;  /* with a window: the known lines of each document that was read */
+    SeqSet *spared;    /* those of documents whose lines could not be read */
+    bool met_nameless; /* a document had no ID, and may be any that is not seen */
 } Stager;
 
 typedef struct {

@@ -33,9 +33,8 @@ targets_prepare(const Targets *targets, Arena *arena, Unit *const *units, size_t
     for (size_t i = 0; i < count; i++)
         outputs[i] = units[i]->output;
     *write = (Write){ { arena }, value_list(outputs, count), arena_array(arena, Verdict, count) };
-    if (step->index > 0 && delivery_of(step)->batch == 0)
+    if (units[0]->records->state.step > 0 && delivery_of(step)->batch == 0)
         write->exchange.names = value_object_of(
-            arena, MEMBER("steps", stored_json(arena, units[0]->records->state.steps,
-                                               value_object(NULL, 0))));
+            arena, MEMBER("steps", steps_value(arena, units[0]->records->state.steps)));
     return connector_of(step)->prepare(targets->open[step->index], write, error);
 }

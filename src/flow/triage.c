@@ -1,13 +1,13 @@
 #include "flow/triage.h"
 
-#include "flow/fate.h"
-
-static void
-move(Triage *triage, Record *record, RecordState to)
+void
+triage_move(Triage *triage, Record *record, RecordState to)
 {
     RunCounts *counts = &triage->context->counts;
     counts->failed += to.status == RECORD_ERROR;
     counts->skipped += to.status == RECORD_CONTINUE;
+    if (!(to.flags & RECORD_PLACED))
+        to.part = 0;
     ledger_move(triage->context->ledger, record, to);
 }
 
@@ -15,95 +15,94 @@ static bool
 is_undecided(const Record *record)
 {
     RecordStatus status = record->state.status;
-    return status == RECORD_AWAIT || status == RECORD_GATHERED || status == RECORD_CHANGED;
+    return status != RECORD_FINISHED && status != RECORD_REPEAT && status != RECORD_UN_HANDLE;
 }
 
-/* A newcomer gets its part only when it is sent. */
-static RecordState
-without_new_part(const Record *record)
-{
-    RecordState state = record->state;
-    state.part = state.target_job ? state.part : 0;
-    return state;
-}
-
-static void
-set_aside(Triage *triage, Records records, Shaped shaped, const Obstacle *obstacle)
+void
+triage_set_aside(Triage *triage, Records records, Shaped shaped, const Obstacle *obstacle)
 {
     triage->has_stopped |= shaped == SHAPE_STOPPED;
     for (size_t i = 0; shaped != SHAPE_STOPPED && i < records.count; i++) {
         if (is_undecided(&records.items[i]))
-            move(triage, &records.items[i],
-                 shape_state(without_new_part(&records.items[i]), shaped, obstacle));
+            triage_move(triage, &records.items[i],
+                        shape_state(records.items[i].state, shaped, obstacle));
     }
 }
 
-static void
-leave_unsent(Triage *triage, Records records, OutputFate fate)
+void
+triage_leave_unsent(Triage *triage, Records records, OutputFate fate)
 {
     for (size_t i = 0; i < records.count; i++) {
         if (is_undecided(&records.items[i]))
-            move(triage, &records.items[i], fate_unsent(without_new_part(&records.items[i]), fate));
+            triage_move(triage, &records.items[i], fate_unsent(records.items[i].state, fate));
     }
-}
-
-static Records
-records_of(const Unit *unit)
-{
-    return (Records){ unit->records, unit->count };
 }
 
 /* By name, since the definition's steps may have been edited meanwhile. NULL when none is left. */
 static const Step *
 step_for(const FlowConfig *flow, Arena *arena, const RecordState *state)
 {
-    if (state->step == 0)
-        return flow->steps;
-    Value answers = stored_json(arena, state->steps, VALUE_NONE);
-    for (const Step *step = flow->steps; !step->is_last;) {
-        step++;
-        if (!value_get(answers, step->name).kind)
-            return step;
+    Value answers = state->step > 0 ? stored_json(arena, state->steps, VALUE_NONE) : VALUE_NONE;
+    const Step *step = flow->steps;
+    for (; value_get(answers, step->name).kind; step++) {
+        if (step->is_last)
+            return NULL;
     }
-    return NULL;
+    return step;
 }
 
-/* `state` is what the unit's records have in common. `is_change` says that the target has had its
- * group, even if not these records. */
 static void
-decide(Triage *triage, Unit *unit, const RecordState *state, bool is_change)
+rewind_steps(Unit *unit, RecordState *state)
 {
-    if (!unit->step) {
-        for (Record *record = unit->records; record < unit->records + unit->count; record++) {
-            record->state.step = 0;
-            move(triage, record, fate_unsent(record->state, OUTPUT_SAME));
+    state->step = 0;
+    for (size_t i = 0; i < unit->count; i++)
+        unit->records[i].state.step = 0;
+}
+
+static OutputFate
+choose_step(const FlowConfig *flow, Unit *unit, RecordState *state)
+{
+    if (state->flags & RECORD_MISSING && !flow->group) {
+        unit->step = flow->removal;
+        return OUTPUT_SEND;
+    }
+    OutputFate fate = fate_between_steps(state, &flow->change_policy);
+    if (fate == OUTPUT_RESTART) {
+        rewind_steps(unit, state);
+        state->flags |= RECORD_FORCED;
+        fate = OUTPUT_SEND;
+    }
+    unit->step = step_for(flow, unit->arena, state);
+    if (unit->step)
+        return fate;
+    rewind_steps(unit, state);
+    return OUTPUT_SAME;
+}
+
+bool
+triage_unit(Triage *triage, Unit *unit, RecordState state, bool is_change)
+{
+    const FlowConfig *flow = triage->context->config;
+    Records records = { unit->records, unit->count };
+    OutputFate fate = choose_step(flow, unit, &state);
+    if (fate == OUTPUT_SEND) {
+        Obstacle obstacle;
+        Shaped shaped = shape_output(triage->context, unit, &obstacle);
+        if (shaped != SHAPED) {
+            triage_set_aside(triage, records, shaped, &obstacle);
+            return false;
         }
-        return;
+        if (state.step == 0 && !unit->step->is_removal)
+            fate = is_change ? fate_of_change(&state, &flow->change_policy)
+                             : fate_of_output(&state, unit->digest, &flow->change_policy);
     }
-    Obstacle obstacle;
-    Shaped shaped = shape_output(triage->context, unit, &obstacle);
-    if (shaped != SHAPED) {
-        set_aside(triage, records_of(unit), shaped, &obstacle);
-        return;
-    }
-    const Delivery *delivery = delivery_of(unit->step);
-    OutputFate fate = unit->step->index > 0 ? OUTPUT_SEND
-                      : is_change           ? fate_of_change(state, delivery)
-                                            : fate_of_output(state, unit->digest, delivery);
     if (fate != OUTPUT_SEND) {
-        leave_unsent(triage, records_of(unit), fate);
-        return;
+        triage_leave_unsent(triage, records, fate);
+        return false;
     }
     arena_ref(unit->arena);
     triage->accept(triage->user, unit);
-}
-
-static Unit *
-unit_new(Arena *arena, Record *records, size_t count)
-{
-    Unit *unit = arena_array(arena, Unit, 1);
-    *unit = (Unit){ .arena = arena, .records = records, .count = count, .input = records->content };
-    return unit;
+    return true;
 }
 
 static bool
@@ -114,8 +113,8 @@ has_content(Triage *triage, Record *record)
     RecordState to =
         fate_set(record->state, RECORD_ERROR,
                  TEXT("its content is no longer kept; it goes on when the source is read again"));
-    to.flags |= RECORD_REREAD;
-    move(triage, record, to);
+    to.flags |= RECORD_REREAD | RECORD_AT_FAULT;
+    triage_move(triage, record, to);
     return false;
 }
 
@@ -126,10 +125,20 @@ settle_missing(Triage *triage, Record *record)
     const FlowConfig *flow = triage->context->config;
     bool is_forced = record->state.flags & RECORD_FORCED;
     bool removes = flow->source->on_missing == ON_MISSING_DELETE || (flow->group && is_forced);
-    if (record->state.delivered_digest && removes)
+    if (may_be_at_target(&record->state) && removes)
         return true;
-    move(triage, record, fate_missing(record->state, false));
+    triage_move(triage, record, fate_missing(record->state, false));
     return false;
+}
+
+static void
+join_group(Triage *triage, Arena *arena, Record *record)
+{
+    RecordState to;
+    triage->has_stopped = !group_enrol(triage->context, arena, record, &to);
+    if (!triage->has_stopped)
+        triage_move(triage, record, to);
+    triage->has_gathered = true;
 }
 
 void
@@ -139,185 +148,27 @@ triage_record(Triage *triage, Arena *arena, Record *record)
     const RecordState *state = &record->state;
     bool is_missing = state->flags & RECORD_MISSING;
     if (state->flags & RECORD_UNFIT) {
-        move(triage, record, fate_set(*state, RECORD_CONTINUE, TEXT("has nothing to send")));
+        triage_move(triage, record, fate_set(*state, RECORD_CONTINUE, TEXT("has nothing to send")));
         return;
     }
     if (triage->has_stopped || (is_missing && !settle_missing(triage, record))
         || !has_content(triage, record))
         return;
-
     if (context->config->group) {
-        RecordState to;
-        triage->has_stopped = !group_enrol(context, arena, record, &to);
-        if (!triage->has_stopped)
-            move(triage, record, to);
-        triage->has_gathered = true;
+        join_group(triage, arena, record);
         return;
     }
     Obstacle obstacle;
-    Shaped shaped = state->step > 0 || is_missing
-                        ? SHAPED
-                        : shape_filter(context, arena, record->content, &obstacle);
-    if (shaped != SHAPED) {
-        set_aside(triage, (Records){ record, 1 }, shaped, &obstacle);
-        return;
-    }
-    Unit *unit = unit_new(arena, record, 1);
-    unit->step = is_missing ? context->config->removal : step_for(context->config, arena, state);
-    decide(triage, unit, state, false);
+    bool has_passed = is_missing || (state->step > 0 && !(state->flags & RECORD_STALE));
+    Shaped shaped = has_passed ? SHAPED : shape_filter(context, arena, record->content, &obstacle);
+    if (shaped == SHAPED)
+        triage_unit(triage, unit_new(arena, (Records){ record, 1 }), *state, false);
+    else
+        triage_set_aside(triage, (Records){ record, 1 }, shaped, &obstacle);
 }
 
 void
 triage_next_step(Triage *triage, Unit *unit)
 {
-    unit->step = step_for(triage->context->config, unit->arena, &unit->records->state);
-    decide(triage, unit, &unit->records->state, false);
-}
-
-static RecordState
-shared_state(Records part)
-{
-    RecordState shared = { 0 };
-    for (const Record *member = part.items; member < part.items + part.count; member++) {
-        const RecordState *own = &member->state;
-        shared.flags |= own->flags;
-        if (own->target_job >= shared.target_job && own->delivered_digest) {
-            shared.target_job = own->target_job;
-            shared.delivered_digest = own->delivered_digest;
-        }
-        shared.step = MAX(shared.step, own->step);
-    }
-    return shared;
-}
-
-/* A part that is between steps goes on without its newcomers, who are a change to it later. */
-static Records
-under_way(Triage *triage, Records part)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < part.count; i++) {
-        if (part.items[i].state.step > 0)
-            part.items[kept++] = part.items[i];
-    }
-    triage->has_gathered |= kept < part.count;
-    return (Records){ part.items, kept };
-}
-
-static void
-triage_part(Triage *triage, Arena *arena, Records part, bool group_is_delivered)
-{
-    FlowContext *context = triage->context;
-    bool has_news = false;
-    for (size_t i = 0; i < part.count; i++)
-        has_news |= part.items[i].state.status == RECORD_GATHERED;
-    if (!has_news)
-        return;
-
-    RecordState shared = shared_state(part);
-    if (shared.step > 0)
-        part = under_way(triage, part);
-    Unit *unit = unit_new(arena, part.items, part.count);
-    unit->step = step_for(context->config, arena, &part.items->state);
-
-    Obstacle obstacle;
-    Shaped shaped = group_merge(context, unit, &obstacle);
-    if (shaped == SHAPE_FILTERED && shared.delivered_digest)
-        leave_unsent(triage, part, OUTPUT_HOLD);
-    else if (shaped != SHAPED)
-        set_aside(triage, part, shaped, &obstacle);
-    else
-        decide(triage, unit, &shared,
-               group_is_delivered && !shared.delivered_digest && !part.items->state.target_job
-                   && context->config->group->late == LATE_CHANGE);
-}
-
-typedef enum { GROUP_READY, GROUP_BUSY, GROUP_HELD } Readiness;
-
-/* Drops the records that take no part in the group. */
-static Readiness
-keep_members(Records *members, SeqSet *handled, bool *is_delivered)
-{
-    Readiness readiness = GROUP_READY;
-    size_t kept = 0;
-    for (size_t i = 0; i < members->count; i++) {
-        const RecordState *state = &members->items[i].state;
-        seq_set_add(handled, members->items[i].seq);
-        *is_delivered |= state->delivered_digest != 0;
-        if (state->status == RECORD_CONTINUE
-            || (state->status == RECORD_UN_HANDLE && !state->delivered_digest))
-            continue;
-        if (state->status == RECORD_AWAIT || state->status == RECORD_QUEUE)
-            readiness = MAX(readiness, GROUP_BUSY);
-        if (state->status == RECORD_ERROR || state->status == RECORD_UNKNOWN
-            || state->status == RECORD_WAITING)
-            readiness = GROUP_HELD;
-        members->items[kept++] = members->items[i];
-    }
-    members->count = kept;
-    return readiness;
-}
-
-static void
-drop_latecomers(Triage *triage, Records *members)
-{
-    size_t kept = 0;
-    for (Record *member = members->items; member < members->items + members->count; member++) {
-        if (member->state.part == 0 && !(member->state.flags & RECORD_FORCED))
-            leave_unsent(triage, (Records){ member, 1 }, OUTPUT_IGNORE);
-        else
-            members->items[kept++] = *member;
-    }
-    members->count = kept;
-}
-
-static Shaped
-prepare_members(Triage *triage, Arena *arena, Records members, ReadSoFar read, bool *closed,
-                Obstacle *obstacle)
-{
-    FlowContext *context = triage->context;
-    /* An open group may be large, and only its closing time needs any content. */
-    bool reads_first = context->config->group->closes_at != NULL;
-    ledger_load(context->ledger, arena, (Records){ members.items, reads_first });
-    Shaped shaped = SHAPED;
-    *closed = true;
-    if (!reads_first || members.items->content.kind)
-        shaped = group_is_closed(context, arena, members, read, closed, obstacle);
-    if (shaped != SHAPED || !*closed)
-        return shaped;
-
-    ledger_load(context->ledger, arena, members);
-    for (size_t i = 0; i < members.count; i++) {
-        if (!members.items[i].content.kind) {
-            obstacle->problem = TEXT("the content of its group is no longer kept");
-            return SHAPE_FAILED;
-        }
-    }
-    return group_divide(context, arena, members, obstacle);
-}
-
-void
-triage_group(Triage *triage, Text key, ReadSoFar read, SeqSet *handled)
-{
-    FlowContext *context = triage->context;
-    g_autoptr(Arena) arena = arena_new();
-    Records members =
-        ledger_records(context->ledger, arena, (RecordQuery){ BY_GROUP, .text = key });
-    bool is_delivered = false;
-    Readiness readiness = keep_members(&members, handled, &is_delivered);
-    triage->has_gathered |= readiness == GROUP_BUSY;
-    if (readiness == GROUP_READY && is_delivered && context->config->group->late == LATE_IGNORE)
-        drop_latecomers(triage, &members);
-    if (readiness != GROUP_READY || members.count == 0)
-        return;
-
-    Obstacle obstacle = { 0 };
-    bool closed = false;
-    Shaped shaped = prepare_members(triage, arena, members, read, &closed, &obstacle);
-    if (shaped != SHAPED)
-        set_aside(triage, members, shaped, &obstacle);
-    for (size_t start = 0; shaped == SHAPED && closed && start < members.count;) {
-        Records part = group_part_at(members, start);
-        triage_part(triage, arena, part, is_delivered);
-        start += part.count;
-    }
+    triage_unit(triage, unit, unit->records->state, false);
 }

@@ -195,11 +195,11 @@ has_key(const Definition *definition, DocumentKey key)
 Definition *
 catalog_get(Ops *ops, DocumentKey key, GError **error)
 {
-    return catalog_get_with(ops, key, VALUE_NONE, error);
+    return catalog_get_version(ops, key, LATEST_VERSION, VALUE_NONE, error);
 }
 
 Definition *
-catalog_get_with(Ops *ops, DocumentKey key, Value tables, GError **error)
+catalog_get_version(Ops *ops, DocumentKey key, int64_t version, Value tables, GError **error)
 {
     for (guint i = 0; ops->unapplied && i < ops->unapplied->len; i++) {
         if (has_key(ops->unapplied->pdata[i], key))
@@ -207,7 +207,7 @@ catalog_get_with(Ops *ops, DocumentKey key, Value tables, GError **error)
     }
     g_autoptr(Arena) arena = arena_new();
     Document document;
-    if (!store_get(ops->store, arena, key, LATEST_VERSION, &document, error))
+    if (!store_get(ops->store, arena, key, version, &document, error))
         return NULL;
     if (document.version > 0)
         return decode_with(&document, tables, error);

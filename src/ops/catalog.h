@@ -24,8 +24,9 @@ GPtrArray *catalog_list(Ops *ops, const DefinitionType *type, const char *name, 
  * it. NULL with ERROR_NOT_FOUND when there is none. */
 Definition *catalog_get(Ops *ops, DocumentKey key, GError **error);
 
-/* The same, compiled with `tables` in place of its own tables of those names. */
-Definition *catalog_get_with(Ops *ops, DocumentKey key, Value tables, GError **error);
+/* The same for any version, compiled with `tables` in place of its own tables of those names. */
+Definition *catalog_get_version(Ops *ops, DocumentKey key, int64_t version, Value tables,
+                                GError **error);
 
 /* Reads files, and gives each definition its tenant: a copy for each, under --all-tenants. */
 GPtrArray *catalog_read_files(Ops *ops, char *const *paths, GError **error);

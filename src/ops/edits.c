@@ -60,20 +60,6 @@ leave_alone(Edit *edit, const Record *record)
     return false;
 }
 
-/* A group has one delivery state, so its other failed members go with the one that was named. */
-static void
-retry_group(Edit *edit, Arena *arena, Text group)
-{
-    Records members = ledger_records(edit->ledger, arena, (RecordQuery){ BY_GROUP, .text = group });
-    for (Record *member = members.items; member < members.items + members.count; member++) {
-        RecordState to = member->state;
-        if ((to.status == RECORD_ERROR || to.status == RECORD_CHANGED) && fate_retry(&to, false)) {
-            ledger_move(edit->ledger, member, to);
-            edit->changed++;
-        }
-    }
-}
-
 static void
 mark_slot(Edit *edit, const RecordState *state)
 {
@@ -87,7 +73,7 @@ mark_slot(Edit *edit, const RecordState *state)
 }
 
 static bool
-edit_record(Arena *arena, Record *record, void *user)
+edit_record(Arena *arena G_GNUC_UNUSED, Record *record, void *user)
 {
     Edit *edit = user;
     if (edit->action == RESOLVE) {
@@ -96,9 +82,6 @@ edit_record(Arena *arena, Record *record, void *user)
         mark_slot(edit, &record->state);
         return true;
     }
-    /* It may have moved with its group since it was listed. */
-    if (record->state.group.data && !ledger_find(edit->ledger, arena, record->id, record))
-        return true;
     RecordState to = record->state;
     if (edit->action == RETRY && to.status == RECORD_AWAIT && !edit->resend)
         return true;
@@ -106,8 +89,6 @@ edit_record(Arena *arena, Record *record, void *user)
         return leave_alone(edit, record);
     ledger_move(edit->ledger, record, to);
     edit->changed++;
-    if (edit->action == RETRY && to.group.data && !edit->selection.status)
-        retry_group(edit, arena, to.group);
     return true;
 }
 
@@ -148,8 +129,9 @@ edit_flow(const OpenFlow *flow, void *user, GError **error)
 {
     Edit *edit = user;
     Arena *arena = edit->rows.arena;
-    g_autoptr(GHashTable) slots = edit->slots =
+    g_autoptr(GHashTable) slots =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    edit->slots = slots;
     edit->ledger = flow->ledger;
     edit->changed = edit->left = 0;
     if (edit->job ? !mark_job(edit, arena, error)
@@ -187,7 +169,8 @@ run_edit(Ops *ops, const char *flow, Edit *edit, Report *report, GError **error)
     if (selects == (edit->job != NULL))
         return fail(error, ERROR_INVALID, "say which records: by ID, with --status or --search%s",
                     edit->action == RESOLVE ? ", or else with --job" : "");
-    g_autoptr(Arena) arena = edit->rows.arena = arena_new();
+    g_autoptr(Arena) arena = arena_new();
+    edit->rows.arena = arena;
     if (!flows_each(ops, flow, LEDGER_EDIT, edit_flow, edit, error))
         return false;
 

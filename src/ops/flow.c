@@ -26,6 +26,7 @@ bound_flow_free(BoundFlow *flow)
     if (!flow)
         return;
     g_ptr_array_unref(flow->connections);
+    g_hash_table_unref(flow->versions);
     definition_free(flow->definition);
     g_free(flow);
 }
@@ -41,10 +42,24 @@ find_connection(void *user, const char *name, GError **error)
     return connection;
 }
 
+static const FlowConfig *
+config_at(void *user, int64_t version)
+{
+    BoundFlow *flow = user;
+    void *key = GSIZE_TO_POINTER(version);
+    if (version > 0 && !g_hash_table_contains(flow->versions, key))
+        g_hash_table_insert(flow->versions, key,
+                            catalog_get_version(flow->ops, catalog_key(flow->definition), version,
+                                                flow->tenant_tables, NULL));
+    const Definition *earlier = g_hash_table_lookup(flow->versions, key);
+    return earlier ? earlier->config : NULL;
+}
+
 static void
 add_settings(Arena *arena, Settings *all, const Definition *definition)
 {
     const Settings *own = definition->config;
+    all->version += definition->version;
     all->vars = settings_override(arena, all->vars, own->vars);
     all->tables = settings_override(arena, all->tables, own->tables);
 }
@@ -78,27 +93,36 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
     Settings settings = { 0 };
     if (!read_settings(ops, scratch, tenant, &settings, error))
         return NULL;
-    Definition *definition = catalog_get_with(
-        ops, (DocumentKey){ tenant, flow_kind.type.key, name }, settings.tables, error);
+    Definition *definition =
+        catalog_get_version(ops, (DocumentKey){ tenant, flow_kind.type.key, name }, LATEST_VERSION,
+                            settings.tables, error);
     if (!definition)
         return NULL;
 
     const FlowConfig *config = definition->config;
     BoundFlow *flow = g_new(BoundFlow, 1);
-    *flow = (BoundFlow){ ops,
-                         definition,
-                         g_ptr_array_new_with_free_func((GDestroyNotify)definition_free),
-                         { config,
-                           { .store = ops->store,
-                             .tenant = definition->tenant,
-                             .flow = definition->name,
-                             .folder = definition->folder,
-                             .stop = ops->stop,
-                             .connection = find_connection,
-                             .user = flow },
-                           settings_override(definition->arena, config->vars, settings.vars),
-                           definition->version,
-                           value_digest(value_get(definition->tree, "source")) } };
+    *flow = (BoundFlow){
+        .ops = ops,
+        .definition = definition,
+        .connections = g_ptr_array_new_with_free_func((GDestroyNotify)definition_free),
+        .versions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)definition_free),
+        .tenant_tables = value_copy(definition->arena, settings.tables),
+    };
+    flow->setup = (FlowSetup){
+        .config = config,
+        .connectors = { .store = ops->store,
+                        .tenant = definition->tenant,
+                        .flow = definition->name,
+                        .folder = definition->folder,
+                        .stop = ops->stop,
+                        .connection = find_connection,
+                        .user = flow },
+        .vars = settings_override(definition->arena, config->vars, settings.vars),
+        .version = definition->version,
+        .settings_version = settings.version,
+        .config_at = config_at,
+        .source_digest = value_digest(value_get(definition->tree, "source")),
+    };
     flow->setup.connectors.limits = *config->limits;
     flow->setup.connectors.host = ops_host(ops, definition, &flow->setup.connectors.redactor);
     return flow;
@@ -140,68 +164,10 @@ try_connections(Ops *ops, const Definition *definition, GError **error)
     return preview(ops, definition, NULL, error);
 }
 
-static bool
-has_sent(const Tally *tally)
-{
-    const int64_t *count = tally->by_status;
-    return count[RECORD_FINISHED] || count[RECORD_REPEAT] || count[RECORD_UNKNOWN]
-           || count[RECORD_CHANGED] || count[RECORD_QUEUE];
-}
-
-bool
-flow_move_state(Ops *ops, const Definition *flow, StatePolicy state, bool dry_run, bool *must_ask,
-                GError **error)
-{
-    *must_ask = false;
-    if (state == STATE_KEEP || (state == STATE_RESET && dry_run))
-        return true;
-    g_autoptr(Ledger) ledger = ledger_open(ops->store, flow->tenant, flow->name,
-                                           state == STATE_RESET ? LEDGER_RUN : LEDGER_READ, error);
-    if (!ledger)
-        return false;
-    ledger_begin(ledger);
-    *must_ask = state == STATE_ASK && has_sent(ledger_tally(ledger));
-    if (state == STATE_RESET)
-        ledger_erase(ledger);
-    return ledger_commit(ledger, error);
-}
-
-static bool
-require_same(const char *side, const char *before, const char *after, const Definition *next,
-             GError **error)
-{
-    if (g_str_equal(before, after))
-        return true;
-    error_set(error, ERROR_INVALID,
-              "%s:%u: flow \"%s\" has delivered records, and its %s changes from %s to %s",
-              next->file, (unsigned)next->tree.line, next->name, side, before, after);
-    return error_hint(
-        error,
-        "add --keep-state to go on from what was delivered, or --reset-state to forget it and send everything again");
-}
-
-static bool
-replace(Ops *ops, const Definition *current, const Definition *next, StatePolicy state,
-        bool dry_run, GError **error)
-{
-    g_autoptr(Arena) arena = arena_new();
-    const char *sources[] = { flow_source_identity(arena, current->config),
-                              flow_source_identity(arena, next->config) };
-    const char *targets[] = { flow_target_identity(arena, current->config),
-                              flow_target_identity(arena, next->config) };
-    bool is_same = g_str_equal(sources[0], sources[1]) && g_str_equal(targets[0], targets[1]);
-    bool must_ask = false;
-    return (is_same && state != STATE_RESET)
-           || (flow_move_state(ops, next, state, dry_run, &must_ask, error)
-               && (!must_ask
-                   || (require_same("source", sources[0], sources[1], next, error)
-                       && require_same("target", targets[0], targets[1], next, error))));
-}
-
 const Kind flow_kind = {
     .type = { "flow", options, .per_tenant = true },
     .connect = try_connections,
-    .replace = replace,
+    .replace = flow_replace,
     .preview = preview,
     .start = flow_start,
     .status = flow_status,

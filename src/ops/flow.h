@@ -12,6 +12,8 @@ typedef struct {
     Ops *ops;
     Definition *definition;
     GPtrArray *connections;
+    GHashTable *versions; /* earlier definitions, as they are asked for */
+    Value tenant_tables;
     FlowSetup setup;
 } BoundFlow;
 
@@ -20,7 +22,9 @@ BoundFlow *flow_bind(Ops *ops, const char *tenant, const char *name, GError **er
 void bound_flow_free(BoundFlow *flow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BoundFlow, bound_flow_free)
 
-/* Kind.start and Kind.status. */
+/* The hooks of flow_kind that have files of their own. */
+bool flow_replace(Ops *ops, const Definition *current, const Definition *next, StatePolicy state,
+                  bool dry_run, GError **error);
 Work *flow_start(Ops *ops, const Definition *definition, const RunOptions *options, GError **error);
 bool flow_status(Ops *ops, const Definition *definition, Report *report, GError **error);
 

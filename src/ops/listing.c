@@ -117,8 +117,8 @@ static bool
 list(Lister *lister, const char *flow, FlowVisitor visit, GError **error)
 {
     g_autoptr(Arena) arena = lister->arena = arena_new();
-    g_autoptr(GHashTable) by_pattern = lister->by_pattern =
-        g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_pattern = g_hash_table_new(g_str_hash, g_str_equal);
+    lister->by_pattern = by_pattern;
     g_autoptr(GPtrArray) causes = lister->causes = g_ptr_array_new();
     if (!flows_each(lister->ops, flow, LEDGER_READ, visit, lister, error))
         return false;

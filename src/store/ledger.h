@@ -37,13 +37,16 @@ enum {
     RECORD_MISSING = 1 << 3,    /* the source no longer has it */
     RECORD_UNFIT = 1 << 4,      /* it has no ID of its own, or no lines, and is never sent */
     RECORD_REREAD = 1 << 5,     /* its content is wanted, and has been pruned */
+    RECORD_DIFFERS = 1 << 6,    /* what may have been sent is not what would be sent now */
+    RECORD_PLACED = 1 << 7,     /* its part of its group is fixed */
+    RECORD_AT_FAULT = 1 << 8,   /* a member whose ERROR is its own, and not its document's */
 };
 
 typedef struct {
     RecordStatus status;
     unsigned flags;
     int step;  /* the next to send; 0 before the first and after the last */
-    int part;  /* of its group, from 1, once that was sent */
+    int part;  /* of its group, from 1, once RECORD_PLACED */
     int tries; /* of this step that ended without a verdict */
     int slot;  /* its place in target_job's request */
     Seq target_job;
@@ -180,6 +183,9 @@ void ledger_log(Ledger *ledger, LogStatus status, Text text, Text content);
 /* The flow's cursor and the like, as JSON. */
 Text ledger_state(Ledger *ledger, Arena *arena);
 void ledger_set_state(Ledger *ledger, Text state);
+
+/* Stores a digest of the rules that the flow runs under, and returns whether it is a new one. */
+bool ledger_note_rules(Ledger *ledger, uint64_t digest);
 
 /* Pushes are what was sent to the flow and is not yet staged: each a JSON list of documents. */
 void ledger_add_push(Ledger *ledger, Text documents);

@@ -35,23 +35,35 @@ cached_job(Ledger *ledger, JobCache *cache, Seq seq)
         return &cache->job;
     job_cache_clear(cache);
     cache->arena = arena_new();
-    if (seq > 0 && ledger_job(ledger, cache->arena, TARGET_JOB, seq, JOB_BRIEF, &cache->job))
-        cache->answers = stored_json(cache->arena, cache->job.answers, VALUE_NONE);
+    if (seq > 0)
+        ledger_job(ledger, cache->arena, TARGET_JOB, seq, JOB_BRIEF, &cache->job);
     return &cache->job;
+}
+
+static Value
+parsed_once(JobCache *cache, Text json, Value *value)
+{
+    if (!value->kind)
+        *value = stored_json(cache->arena, json, VALUE_NONE);
+    return *value;
+}
+
+Value
+job_cache_sdk(Ledger *ledger, JobCache *cache, Seq job)
+{
+    return parsed_once(cache, cached_job(ledger, cache, job)->sdk, &cache->sdk);
 }
 
 Value
 record_answer(Ledger *ledger, JobCache *cache, const Record *record)
 {
     const Job *job = cached_job(ledger, cache, record->state.target_job);
-    Value answers = cache->answers;
+    Value answers = parsed_once(cache, job->answers, &cache->answers);
     if (answers.kind == VALUE_LIST && (uint32_t)record->state.slot < answers.size) {
         Value answer = answers.items[record->state.slot];
         return value_is_absent(answer) ? VALUE_NONE : answer;
     }
-    if (!cache->response.kind)
-        cache->response = stored_json(cache->arena, job->response, VALUE_NONE);
-    return cache->response;
+    return parsed_once(cache, job->response, &cache->response);
 }
 
 static Value

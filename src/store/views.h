@@ -26,13 +26,16 @@ record_problem(const Record *record)
 typedef struct {
     Arena *arena;
     Job job;
-    Value response, answers;
+    Value response, answers, sdk; /* each missing until it is needed */
 } JobCache;
 
 void job_cache_clear(JobCache *cache);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobCache, job_cache_clear)
 
-/* What the target last said about the record, or missing. Valid until the cache is next used. */
+/* Each of these is valid until the cache is next used. */
+Value job_cache_sdk(Ledger *ledger, JobCache *cache, Seq job);
+
+/* What the target last said about the record, or missing. */
 Value record_answer(Ledger *ledger, JobCache *cache, const Record *record);
 
 /* Stored JSON as a value, or `otherwise` for none. */

@@ -2,8 +2,8 @@
 
 import pytest
 
-from flow.systems import CHANGED, CONTINUE, ERROR, FINISHED, UNKNOWN, Erp, each, numbered
-from support.http_server import Drop
+from flow.systems import CHANGED, CONTINUE, ERROR, FINISHED, RESULTS, UNKNOWN, Erp, each, numbered
+from support.http_server import Drop, Reply, Stall
 
 MAP = {"id": "{{ id }}", "n": "{{ n }}"}
 
@@ -182,3 +182,66 @@ def test_a_window_shows_a_missing_line_but_not_a_missing_order(flow):
     flow.rows = [{"id": 1, "lines": [{"n": 1}]}]
     flow.run(expect=3)
     assert flow.statuses() == {"1_1": FINISHED, "1_2": CHANGED, "11_1": FINISHED}
+
+
+@pytest.mark.parametrize("unreadable", [{"id": 1, "l": "timeout"}, {"id": 1}, {"ID": 1, "l": [1]}])
+def test_what_cannot_be_read_is_no_evidence_of_removal(flow, unreadable):
+    removals = Erp(flow.server, "/delete")
+    flow.define({"on_missing": "delete", "flatten": "l"}, delete=removals.target())
+    flow.rows = [{"id": 1, "l": [1, 2]}]
+    flow.run()
+    flow.rows = [unreadable]
+    flow.run(expect=None)
+    assert (removals.documents, len(flow.records("--status", "FINISHED"))) == ([], 2)
+
+
+def test_a_record_that_may_have_landed_is_deleted_when_it_leaves(flow):
+    removals = Erp(flow.server, "/delete")
+    flow.define({"on_missing": "delete"}, to={"idempotent": True}, delete=removals.target())
+    flow.server.route("/save", Reply("late", 504))
+    flow.rows = numbered(1)
+    flow.run(expect=3)
+    flow.rows = []
+    flow.run()
+    assert removals.values() == [1]
+
+
+def test_a_record_that_returns_after_a_doubtful_delete_is_a_change(flow):
+    removal = {
+        "http": {"url": flow.server.route("/delete", Reply("late", 504)), "idempotent": True}
+    }
+    flow.define({"on_missing": "delete"}, delete=removal)
+    for rows, status in ((numbered(1), 0), ([], 3), (numbered(1), 3)):
+        flow.rows = rows
+        flow.run(expect=status)
+    assert flow.statuses() == {"1": CHANGED}
+
+
+def test_what_waited_through_an_outage_is_read_again_before_it_is_sent(flow):
+    flow.define(filter="paid")
+    flow.rows = numbered(300, paid=True)
+    flow.erp.script(Reply("no", 403))
+    flow.run(expect=1)
+    flow.rows = numbered(299, paid=False) + numbered(1, start=300, paid=True)
+    flow.server.route("/orders", Stall(0.3, lambda _: flow.rows))
+    flow.run()
+    assert flow.erp.values() == [300]
+
+
+def test_an_edit_of_a_table_hides_no_change(flow):
+    for table, value in (({"a": "admin", "b": "guest"}, "a"), ({"a": "guest", "b": "guest"}, "b")):
+        role = {"role": "{{ v | translate('t') }}"}
+        flow.define(to={"idempotent": True}, tables={"t": table}, map=role)
+        flow.rows = numbered(1, v=value)
+        flow.run()
+    assert flow.erp.values("role") == ["admin", "guest"]
+
+
+def test_a_change_refused_as_a_duplicate_is_not_delivered(flow):
+    flow.define(to={"on_change": "send", "results": RESULTS | {"duplicate": "true"}})
+    flow.rows = numbered(1, n=1)
+    flow.run()
+    flow.rows = numbered(1, n=2)
+    flow.erp.refuse = lambda _: "it exists"
+    flow.run(expect=3)
+    assert flow.statuses() == {"1": CHANGED}

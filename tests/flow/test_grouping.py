@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from flow.systems import AWAIT, CHANGED, CONTINUE, ERROR, FINISHED, UNKNOWN, Erp, each
+from flow.systems import AWAIT, CHANGED, CONTINUE, ERROR, FINISHED, RESULTS, UNKNOWN, Erp, each
 from support.http_server import Drop, Reply
 
 MAP = {
@@ -166,3 +166,90 @@ def test_a_group_goes_through_steps_together(flow):
     flow.run()
     assert len(flow.erp.documents) == 3
     assert (audit.values(), set(audit.values("total"))) == ([1001, 1003, 1002], {Decimal("0.30")})
+
+
+@pytest.mark.parametrize("late", ["change", "ignore"])
+def test_parts_that_a_stop_leaves_behind_are_not_latecomers(flow, late):
+    flow.rows = [sale(number, sku=number) for number in range(6)]
+    define(flow, {"batch": 1}, max_lines=2, late=late)
+    flow.erp.script(flow.erp.save, Reply("no", 403))
+    flow.run(expect=1)
+    flow.run()
+    assert flow.erp.values("part") == [1, 2, 3]
+
+
+def test_a_refused_document_goes_again_when_the_source_mends_a_member(flow):
+    flow.rows = [sale(1, price="-5"), sale(2), sale(3)]
+    define(flow)
+    flow.erp.refuse = lambda document: document["total"] < 0 and "negative"
+    flow.run(expect=3)
+    flow.rows[0]["price"] = "5"
+    flow.run()
+    assert totals(flow) == [("a", 1, "5.20")]
+
+
+@pytest.mark.parametrize("unfit", [sale(1, price="9"), sale(None)])
+def test_a_member_that_arrives_as_an_error_holds_its_group(flow, unfit):
+    flow.rows = [sale(1), unfit]
+    define(flow)
+    flow.run(expect=3)
+    assert flow.erp.documents == []
+
+
+def test_a_skipped_change_is_not_sent_with_another_members(flow):
+    flow.rows = [sale(1), sale(2)]
+    define(flow)
+    flow.run()
+    flow.rows[0]["price"] = "999"
+    flow.run(expect=3)
+    flow.command("skip", "1")
+    flow.rows[1]["price"] = "1"
+    flow.run(expect=3)
+    flow.command("retry", "2")
+    flow.run(expect=3)
+    assert "was skipped" in flow.record("2")["problem"]
+    assert len(flow.erp.documents) == 1
+
+
+def test_a_document_skipped_between_steps_stays_skipped_when_a_member_comes_late(flow):
+    pay = Erp(flow.server, "/pay")
+    pay.refuse = lambda _: "no"
+    flow.rows = [sale(1), sale(2)]
+    define(flow, keys={"steps": {"save": flow.erp.target(), "pay": pay.target()}})
+    flow.run(expect=3)
+    flow.command("skip", "--status", "ERROR")
+    flow.rows.append(sale(3))
+    flow.run(expect=3)
+    assert (len(pay.requests), flow.record("3")["status"]) == (1, CHANGED)
+
+
+def test_an_open_group_follows_an_edit_of_the_filter_and_of_by(flow):
+    flow.rows = [sale(1), sale(2), sale(3, sku="y")]
+    define(flow, close_after="1h")
+    flow.run()
+    define(flow, keys={"filter": "id != 2"}, by=["shop", "sku"])
+    flow.run()
+    assert totals(flow) == [("a", 1, "0.10")] * 2
+    assert flow.statuses() == each([1, 3], FINISHED) | {"2": CONTINUE}
+    flow.define()
+    assert "grouped by" in flow.run(expect=2).stderr
+
+
+def test_already_exists_does_not_cover_a_member_that_came_since(flow):
+    flow.rows = [sale(1), sale(2)]
+    define(flow, {"results": RESULTS | {"duplicate": "true"}})
+    flow.erp.script(Drop())
+    flow.run(expect=3)
+    flow.rows.append(sale(3))
+    flow.command("resolve", "1", "--as", "not-delivered")
+    flow.erp.refuse = lambda _: "it exists"
+    flow.run(expect=3)
+    assert flow.statuses() == each([1, 2, 3], CHANGED)
+
+
+def test_a_line_can_aggregate_its_members_in_any_way(flow):
+    flow.rows = [sale(1, price="3"), sale(2, price="20"), sale(3, sku="y")]
+    line = "{{ [item.members | map(attribute='price') | max, (item.members | last).id] }}"
+    flow.define(group={"by": "shop", "lines": "sku"}, map={"$each": "lines", "$map": line})
+    flow.run()
+    assert flow.erp.documents == [[["20", 2], ["0.10", 3]]]

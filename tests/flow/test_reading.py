@@ -267,3 +267,33 @@ def test_a_tree_is_walked_once_even_with_a_cycle(flow):
     flow.run()
     assert [request.query["of"] for request in flow.reads] == ["1", "2", "3", "4"]
     assert flow.erp.values() == [2, 3, 4]
+
+
+def for_shops(flow, answer, **source):
+    flow.server.route("/orders", answer)
+    shops = {"http": {"url": flow.server.route("/shops", list("abc"))}}
+    flow.define(
+        {"for_each": shops} | source, {"query": {"shop": "{{ item }}"} | (SPAN if source else {})}
+    )
+
+
+def test_one_failing_item_holds_the_cursor_and_not_the_other_items(flow):
+    def answer(request):
+        return Reply("closed", 404) if request.query["shop"] == "b" else orders_of_shop(request)
+
+    for_shops(flow, answer, window={"from": stamp(minutes=90), "span": "1h"})
+    for _ in range(2):
+        assert "404" in flow.run(expect=1).stderr
+    assert flow.erp.values() == ["a-1", "a-2", "c-1", "c-2"]
+    assert [request.query["shop"] for request in flow.reads] == list("abc") * 4
+    assert spans(flow)[0] == spans(flow)[6]
+
+
+def test_one_id_under_two_items_loses_no_row(flow):
+    for_shops(flow, lambda request: [{"id": 1, "shop": min(request.query["shop"], "b")}])
+    for _ in range(2):
+        flow.run(expect=3)
+    assert [(row["content"]["shop"], row["status"]) for row in flow.records()] == [
+        ("a", 2),
+        ("b", 3),
+    ]

@@ -173,6 +173,14 @@ ledger_tally(const Ledger *ledger)
     return &ledger->counters.tally;
 }
 
+bool
+ledger_note_rules(Ledger *ledger, uint64_t digest)
+{
+    bool is_new = ledger->counters.rules != digest;
+    ledger->counters.rules = digest;
+    return is_new;
+}
+
 Text
 ledger_state(Ledger *ledger, Arena *arena)
 {

@@ -15,6 +15,7 @@ typedef struct {
     Seq last_chunk;
     Seq frontier; /* up to here, every record has a state of its own or a claim */
     Seq last_push;
+    uint64_t rules;
 } Counters;
 
 typedef struct {
