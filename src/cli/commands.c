@@ -1,9 +1,5 @@
 #include "cli/words.h"
 
 const Command *const command_tables[] = {
-    definition_commands,
-    flow_commands,
-    sync_commands,
-    secret_commands,
-    NULL,
+    definition_commands, flow_commands, sync_commands, secret_commands, NULL,
 };

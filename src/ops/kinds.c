@@ -6,11 +6,7 @@
 
 /* A file's definitions are started in this order. */
 const Kind *const kinds[] = {
-    &connection_kind,
-    &settings_kind,
-    &flow_kind,
-    &sync_kind,
-    NULL,
+    &connection_kind, &settings_kind, &flow_kind, &sync_kind, NULL,
 };
 
 const DefinitionType *const *
