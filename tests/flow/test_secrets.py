@@ -209,3 +209,20 @@ def test_only_the_password_leaves_an_address_in_a_secret_option(tenon, address, 
     tenon.run("apply", tenon.write("shop.yaml", keys))
     assert address.format("{{ secret.connection_shop_1 }}") in tenon.run("export").stdout
     assert b"plain-" not in stored_bytes(tenon)
+
+
+def test_passwords_in_a_syncs_addresses_are_not_stored(tenon):
+    sync = {
+        "sync": "directory",
+        "master": "postgres://app:plain-%40one@127.0.0.1/master",
+        "redis": "redis://:plain-two@127.0.0.1",
+        "tables": {"users": {"tenant": "tenantId"}},
+        "instances": [
+            {"tenant": 1, "id": "a", "database": "host=127.0.0.1 password='plain- three' dbname=a"}
+        ],
+    }
+    tenon.run("apply", tenon.write("sync.yaml", sync))
+    exported = tenon.run("export").stdout
+    assert "postgres://app:{{ secret.sync_directory_1 }}@127.0.0.1/master" in exported
+    assert "plain-" not in exported
+    assert b"plain-" not in stored_bytes(tenon)

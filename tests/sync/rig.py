@@ -8,7 +8,7 @@ from support.directory import directory_sync
 from support.directory_checker import differences
 from support.postgres import Database
 from support.tenon import Tenon
-from support.waiting import wait_for_value
+from support.waiting import wait_for_value, wait_until
 
 FILE = "sync.yaml"
 
@@ -62,6 +62,9 @@ class Rig:
 
     def parked(self):
         return self.command("parked").rows
+
+    def await_parked(self, holds):
+        return wait_until(lambda: holds(rows := self.parked()) and rows, "parked rows")
 
     def status(self):
         """The sync's own row under None, and each instance's under its ID."""

@@ -73,7 +73,9 @@ confirm(Feed *feed, Position position)
         release_oldest(feed);
     feed->confirmed = position;
     feed->progressed = clock_monotonic();
-    feed->empty_reads = feed->failed_sends = 0;
+    feed->empty_reads = 0;
+    if (position.number != OFF_JOURNAL)
+        feed->failed_sends = 0;
     return true;
 }
 

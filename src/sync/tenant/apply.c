@@ -105,6 +105,7 @@ try_changes(Apply *apply, const GPtrArray *changes, bool *refused, GError **erro
                         apply->stage >= STAGE_LOADING };
     if (attempt_all(apply, &attempt, changes, &failure)) {
         give_verdict(changes, VERDICT_OPEN, VERDICT_APPLIED);
+        cycles_report(&attempt);
         apply->needs_load |= attempt.needs_load && !attempt.loading;
         return true;
     }

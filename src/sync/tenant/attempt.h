@@ -15,6 +15,7 @@ struct Identity {
     bool reload_on_return; /* rows that referred to it may have gone with it */
     Change *change;        /* in this attempt, or NULL */
     struct Dependant *dependants;
+    size_t walk; /* the search for cycles that first reached it */
 };
 
 typedef struct {
@@ -57,6 +58,9 @@ bool write_deletes(Attempt *attempt, GError **error);
 
 /* Brings the maps up to date. */
 bool identities_record(Attempt *attempt, GError **error);
+
+/* Logs the cycles among the rows of a tree that were written together. */
+void cycles_report(const Attempt *attempt);
 
 /* SQL for one entity's map, as (key, local) in text. */
 const char *identities_sql(Arena *arena, const BoundTable *table);

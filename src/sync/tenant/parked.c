@@ -159,8 +159,8 @@ parked_store(Apply *apply, const GPtrArray *changes, GError **error)
  * from a row that has landed. */
 static const char release_sql[] =
     "WITH RECURSIVE freed (row, name, depth) AS ("
-    "  SELECT ctid, \"entityType\" || ' ' || \"sourceKey\", 0 FROM " PARKED_TABLE
-    "   JOIN unnest($1) landed ON \"waitsFor\" = landed WHERE due >= " RELEASED_BEFORE
+    "  SELECT p.ctid, \"entityType\" || ' ' || \"sourceKey\", 0 FROM " PARKED_TABLE
+    "   p JOIN unnest($1) landed ON \"waitsFor\" = landed WHERE due >= " RELEASED_BEFORE
     "  UNION ALL SELECT p.ctid, \"entityType\" || ' ' || \"sourceKey\", depth + 1"
     "   FROM freed JOIN " PARKED_TABLE " p ON \"waitsFor\" = name COLLATE \"default\")"
     " UPDATE " PARKED_TABLE " p SET due = 'epoch'::timestamptz + depth * interval '1 us'"

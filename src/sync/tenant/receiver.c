@@ -28,7 +28,8 @@ struct Receiver {
 
     ParkedCounts counts;
     Trouble trouble;
-    bool stuck; /* the trouble came from entries, and only applying some ends it */
+    bool
+        stuck; /* the trouble came from entries, and only applying some, or a whole load, ends it */
     int roll_calls;
     Micros next_heartbeat, next_pruning;
 };
@@ -306,7 +307,7 @@ work(Receiver *receiver, Micros *wake, GError **error)
         tenant->commits = 0;
         if (!apply_all(receiver, batch, heartbeat, error))
             return false;
-        receiver->stuck &= tenant->commits == 0;
+        receiver->stuck &= tenant->commits == 0 || books_loading(&tenant->books);
         if (!receiver->stuck)
             trouble_end(&receiver->trouble, crew, receiver->name);
         if (!send_receipt(receiver, true, error))
