@@ -50,7 +50,7 @@ bench:
 soak:
 	@scripts/install-packages build servers test
 	@$(MAKE) --no-print-directory checked
-	$(PYTHON) -m pytest -n 2 --soak tests/flow/test_chaos.py tests/sync/test_chaos.py $(ARGS)
+	$(PYTHON) -m pytest -n 2 --soak -m 'soak or seeds' $(ARGS)
 
 clean:
 	rm -rf build node_modules bench/node_modules

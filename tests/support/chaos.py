@@ -1,4 +1,4 @@
-"""A pytest plugin for the chaos tests: their seeds, and how many faults each must survive."""
+"""A pytest plugin for `make soak`: the slow tests, and the chaos tests' seeds and faults."""
 
 import re
 from collections import Counter, defaultdict
@@ -30,8 +30,14 @@ def fault_points(*folders: str) -> list[str]:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--soak", action="store_true", help="more chaos seeds, with more faults each")
+    parser.addoption("--soak", action="store_true", help="also the slow tests, and more chaos")
     parser.addoption("--seed", type=int, action="append", help="run this chaos seed")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.option.soak:
+        config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("soak")])
+        items[:] = [it for it in items if not it.get_closest_marker("soak")]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
