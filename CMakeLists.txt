@@ -30,6 +30,25 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 set_source_files_properties(src/expr/script/library.c PROPERTIES
     OBJECT_DEPENDS ${CMAKE_SOURCE_DIR}/src/expr/script/library.lua)
+
+set(console ${CMAKE_SOURCE_DIR}/console)
+set(console_files index.html console.js editor.js console.css icon.svg)
+list(TRANSFORM console_files PREPEND ${CMAKE_BINARY_DIR}/console/)
+file(GLOB_RECURSE console_sources CONFIGURE_DEPENDS console/src/*)
+add_custom_command(OUTPUT ${console}/node_modules/.package-lock.json
+    COMMAND npm ci --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error
+    DEPENDS ${console}/package-lock.json
+    WORKING_DIRECTORY ${console} COMMENT "Installing the console's packages")
+add_custom_command(OUTPUT ${console_files}
+    COMMAND node_modules/.bin/esbuild src/console.tsx src/index.html src/icon.svg
+            --bundle --minify --format=esm --splitting --chunk-names=[name] --charset=utf8
+            --loader:.html=copy --loader:.svg=copy --log-level=warning
+            --outdir=${CMAKE_BINARY_DIR}/console
+    DEPENDS ${console_sources} ${console}/node_modules/.package-lock.json
+    WORKING_DIRECTORY ${console} COMMENT "Bundling the console" VERBATIM)
+set_source_files_properties(src/api/console_files.c PROPERTIES
+    OBJECT_DEPENDS "${console_files}" INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR})
+
 add_library(tenon_core STATIC ${sources})
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBRARIES simdjson::simdjson Threads::Threads csv m)

@@ -23,11 +23,12 @@ test: lint checked
 	    ctest --test-dir build/checked -j $(JOBS) --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest -n 2 $(ARGS)
 
-lint: packages-for-checks node_modules build/checked/CMakeCache.txt
+lint: packages-for-checks node_modules console/node_modules build/checked/CMakeCache.txt
 	@cmake build/checked >/dev/null
 	@echo clang-format; echo $(C_FILES) | xargs -r clang-format --dry-run --Werror
 	@echo ruff; node scripts/ruff.mjs check $(call files,*.py)
 	$(PYTHON) -m mypy
+	node_modules/.bin/tsc -p console
 	node_modules/.bin/eslint --max-warnings 0 .
 	$(PYTHON) scripts/check_includes.py src
 	@echo clang-tidy; echo $(C_SOURCES) | xargs -r -n 4 -P $(JOBS) \
@@ -43,7 +44,7 @@ demo:
 	@$(PYTHON) -m demo build/tenon
 
 bench:
-	@scripts/install-packages build servers node bench
+	@scripts/install-packages build servers bench
 	@$(MAKE) --no-print-directory all bench/node_modules
 	@$(PYTHON) -m bench $(ARGS)
 
@@ -53,10 +54,10 @@ soak:
 	$(PYTHON) -m pytest -n 2 --soak -m 'soak or seeds' $(ARGS)
 
 clean:
-	rm -rf build node_modules bench/node_modules
+	rm -rf build node_modules console/node_modules bench/node_modules
 
 packages-for-checks:
-	@scripts/install-packages build servers test lint node
+	@scripts/install-packages build servers test lint
 
 build/CMakeCache.txt:
 	cmake -B build -G Ninja || { rm -f $@; exit 1; }
@@ -64,6 +65,6 @@ build/CMakeCache.txt:
 build/checked/CMakeCache.txt:
 	cmake -B build/checked -G Ninja -DTENON_CHECKED=ON || { rm -f $@; exit 1; }
 
-node_modules bench/node_modules: %node_modules: %package-lock.json
+node_modules console/node_modules bench/node_modules: %node_modules: %package-lock.json
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@

@@ -1,0 +1,3 @@
+import "./styles/console.css";
+
+void import("./editor/editor");
