@@ -105,19 +105,26 @@ slips_between(const char *one, const char *other)
     return cost[rows][columns];
 }
 
-void
-error_suggest(GError **error, const char *wrong, const char *const *names)
+const char *
+name_meant(const char *wrong, const char *const *names)
 {
     const char *closest = NULL;
     size_t fewest = (size_t)g_utf8_strlen(wrong, -1) / 3 + 1;
-    size_t count = 0;
-    for (; names[count]; count++) {
-        size_t slips = slips_between(wrong, names[count]);
+    for (; *names; names++) {
+        size_t slips = slips_between(wrong, *names);
         if (slips < fewest) {
             fewest = slips;
-            closest = names[count];
+            closest = *names;
         }
     }
+    return closest;
+}
+
+void
+error_suggest(GError **error, const char *wrong, const char *const *names)
+{
+    const char *closest = name_meant(wrong, names);
+    size_t count = g_strv_length((char **)names);
     if (closest) {
         error_set_hint(error, "did you mean \"%s\"?", closest);
     } else if (count > 0) {

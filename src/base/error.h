@@ -29,7 +29,10 @@ void error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_P
 
 void error_set_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Hints at the one of `names` (ending in NULL) that `wrong` is a slip for, or lists them. */
+/* The one of `names` (ending in NULL) that `wrong` is a slip for, or NULL. */
+const char *name_meant(const char *wrong, const char *const *names);
+
+/* Hints at that name, or lists them all. */
 void error_suggest(GError **error, const char *wrong, const char *const *names);
 
 /* NULL when there is none. */

@@ -3,7 +3,7 @@
 
 #include "data/csv.h"
 
-typedef enum { FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV, FORMAT_XLSX } Format;
+typedef enum { FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV, FORMAT_XML, FORMAT_XLSX } Format;
 
 /* By Format; ends in NULL. */
 extern const char *const format_names[];
@@ -11,18 +11,19 @@ extern const char *const format_names[];
 /* A limit that is zero is none, or for `depth` the default. */
 typedef struct {
     Format format;
-    const char *encoding; /* NULL for UTF-8 */
+    const char *encoding; /* NULL for UTF-8, or for what XML declares */
     int depth;
     TableLayout table;
     size_t most_record, most_whole; /* bytes of one record, and of a document that is read whole */
-    bool is_whole;                  /* JSON is one document, even if it is a list */
+    const char *records;            /* where they are in JSON or XML, as in data.items; or NULL */
 } Reading;
 
-/* JSON gives its value, and the others a list of records. */
+/* JSON gives its value, XML { root's name: root }, and the others a list of records. */
 bool format_read(Arena *arena, Text bytes, const Reading *reading, Value *value, GError **error);
 
-/* Yields the rows of CSV or a sheet, the lines of JSON Lines, the items of a JSON list, or any
- * other JSON document as one item. Only that last needs memory for all of it. */
+/* Yields the rows of CSV or a sheet, the lines of JSON Lines, XML's records, or the items of a JSON
+ * list that is the document or is named by `records`. Any other JSON document is one item, and only
+ * that needs memory for all of it. */
 typedef struct FormatReader FormatReader;
 
 /* Takes `input`. */

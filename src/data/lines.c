@@ -1,6 +1,16 @@
 #include "data/lines.h"
 
 Value
+path_keys(Arena *arena, const char *path)
+{
+    char **parts = arena_adopt(arena, g_strsplit(path, ".", 0), (GDestroyNotify)g_strfreev);
+    Builder keys = { arena };
+    for (; *parts; parts++)
+        builder_add(&keys, value_string(*parts));
+    return builder_list(&keys);
+}
+
+Value
 value_at_path(Value document, Value path)
 {
     for (size_t i = 0; i < path.size; i++)

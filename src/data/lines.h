@@ -3,6 +3,9 @@
 
 #include "data/value.h"
 
+/* The list of the keys in a path such as a.b.c. */
+Value path_keys(Arena *arena, const char *path);
+
 /* What stands at `path`, a list of keys; missing if there is nothing. */
 Value value_at_path(Value document, Value path);
 

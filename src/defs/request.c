@@ -120,6 +120,8 @@ check_request(OptionReader *reader, Value node, void *config, GError **error)
 {
     RequestConfig *request = config;
     request->names_format = value_get(node, "format").kind;
+    if (request->format == FORMAT_XML)
+        compiler_expect_xml(&reader->compiler);
     if (request->body && request->parameters.form)
         return option_fail(reader, value_get(node, "form"), error,
                            "a request has a \"body\" or a \"form\", not both");

@@ -58,7 +58,8 @@ typedef struct {
     int variant; /* tells apart the rows that share `run` */
     /* Work done once, when compiling. May be NULL. */
     bool (*prepare)(Parser *parser, Node *node);
-    bool is_escaped; /* its result goes into a URL as it is */
+    bool is_escaped;  /* its result goes into a URL as it is */
+    bool suits_lists; /* it takes other values too, but in XML an element is a list of one */
 } Builtin;
 
 typedef enum {

@@ -296,13 +296,14 @@ run_range(Call *call)
 }
 
 const Builtin list_builtins[] = {
-    { "length", TAKES_ANY, "", run_length,
-      "How many items, keys or characters it has; 0 for null." },
-    { "count", TAKES_ANY, "", run_length, "The same as length." },
-    { "first", TAKES_VALUE, "", run_end, "The first item or character.", 0 },
-    { "last", TAKES_VALUE, "", run_end, "The last item or character.", -1 },
+    { "length", TAKES_ANY, "", run_length, "How many items, keys or characters it has; 0 for null.",
+      .suits_lists = true },
+    { "count", TAKES_ANY, "", run_length, "The same as length.", .suits_lists = true },
+    { "first", TAKES_VALUE, "", run_end, "The first item or character.", 0, .suits_lists = true },
+    { "last", TAKES_VALUE, "", run_end, "The last item or character.", -1, .suits_lists = true },
     { "list", TAKES_ANY, "", run_list,
-      "A list as it is, null as an empty one, and any other value as its one item." },
+      "A list as it is, null as an empty one, and any other value as its one item.",
+      .suits_lists = true },
     { "join", TAKES_LIST, "separator:text='', attribute:each?", run_join,
       "The items as one text." },
     { "map", TAKES_LIST, "attribute:each, default:lazy?", run_map,

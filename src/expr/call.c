@@ -94,6 +94,14 @@ read_arguments(Call *call)
     return true;
 }
 
+static bool
+read_input(Eval *eval, const Builtin *builtin, const Node *node, Value *value)
+{
+    if (builtin->takes == TAKES_LIST || builtin->suits_lists)
+        return eval_as_list(eval, node, builtin->suits_lists, value);
+    return (builtin->takes == TAKES_OPTIONAL ? eval_or_missing : eval_node)(eval, node, value);
+}
+
 bool
 eval_call(Eval *eval, const Node *node, Value *value)
 {
@@ -107,9 +115,7 @@ eval_call(Eval *eval, const Node *node, Value *value)
     call.input = (Argument){ 0 };
     call.result = value_null();
     call.is_blamed = false;
-    if (node->parts[0]
-        && !(builtin->takes == TAKES_OPTIONAL ? eval_or_missing : eval_node)(eval, node->parts[0],
-                                                                             &call.input.value))
+    if (node->parts[0] && !read_input(eval, builtin, node->parts[0], &call.input.value))
         return false;
     if (!passes_null(builtin->takes, call.input.value)
         && !(convert_input(&call, builtin->takes) && read_arguments(&call) && builtin->run(&call)))

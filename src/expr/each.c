@@ -1,5 +1,6 @@
 /* Evaluates for each item of a list. */
 #include "data/json.h"
+#include "data/xml/tree.h"
 #include "expr/eval.h"
 
 /* Results share memory, so a loop could cheaply make one that is vast when it is written out. */
@@ -32,11 +33,43 @@ eval_with(Eval *eval, const Node *node, Text name, Value item, Value *value)
     return succeeded;
 }
 
+/* Whether an element that is not there is a list with no items, and not a mistyped name. */
+static bool
+is_absent_element(Arena *arena, const Missing *missing)
+{
+    Value within = missing->within;
+    if (!missing->node || missing->message || missing->key.kind != VALUE_TEXT)
+        return false;
+    if (within.kind != VALUE_OBJECT)
+        return within.kind == VALUE_NULL || (within.kind == VALUE_TEXT && within.size == 0);
+    const char **keys = arena_array(arena, const char *, within.size + 1);
+    for (size_t i = 0; i < within.size; i++)
+        keys[i] = within.members[i].key;
+    bool wraps_another = within.size == 1 && within.members[0].value.kind != VALUE_TEXT;
+    return !wraps_another && !name_meant(missing->key.text, keys);
+}
+
+bool
+eval_as_list(Eval *eval, const Node *node, bool keeps_text, Value *value)
+{
+    bool is_found = eval_node(eval, node, value);
+    if (!eval->expects_xml || (!is_found && !is_absent_element(eval->arena, &eval->missing)))
+        return is_found;
+    if (!is_found) {
+        eval->missing = (Missing){ 0 };
+        *value = VALUE_NONE;
+    }
+    if (!keeps_text || value->kind == VALUE_OBJECT || !value->kind
+        || (value->kind == VALUE_TEXT && value->size == 0))
+        *value = xml_as_list(eval->arena, *value);
+    return true;
+}
+
 /* The items that $each visits. */
 static bool
 eval_chosen_items(Eval *eval, const Node *node, Value *list)
 {
-    if (!eval_node(eval, node->parts[0], list))
+    if (!eval_as_list(eval, node->parts[0], false, list))
         return false;
     if (list->kind != VALUE_LIST && !value_is_absent(*list)) {
         error_set(eval->error, ERROR_FAILED, "$each needs a list, but %s is %s",

@@ -27,7 +27,7 @@ typedef struct {
     const ExprHost *host; /* never NULL */
     Arena *arena;
     GError **error;
-    bool ignores_case;
+    bool ignores_case, expects_xml;
     const Local *locals;
     Missing missing;
     size_t bytes_at_start, rounds;
@@ -40,6 +40,9 @@ bool eval_node(Eval *eval, const Node *node, Value *value);
 bool eval_or_missing(Eval *eval, const Node *node, Value *value);
 bool eval_condition(Eval *eval, const Node *node, bool *truth);
 bool eval_text(Eval *eval, const Node *node, Text *text);
+
+/* each.c. Evaluates what is used as a list. `keeps_text` is for a use that suits text as well. */
+bool eval_as_list(Eval *eval, const Node *node, bool keeps_text, Value *value);
 
 /* Fails when the evaluation has taken too much, counting `rounds` more. */
 bool eval_check_budget(Eval *eval, size_t rounds);

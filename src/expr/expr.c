@@ -5,10 +5,13 @@ static Eval
 begin(const Expr *expr, const Scope *scope, GError **error)
 {
     static const ExprHost no_host;
-    return (Eval){
-        scope, scope->host ? scope->host : &no_host, scope->arena,
-        error, *expr->ignores_case != NULL,          .bytes_at_start = arena_size(scope->arena)
-    };
+    return (Eval){ scope,
+                   scope->host ? scope->host : &no_host,
+                   scope->arena,
+                   error,
+                   *expr->ignores_case != NULL,
+                   *expr->expects_xml != NULL,
+                   .bytes_at_start = arena_size(scope->arena) };
 }
 
 static void

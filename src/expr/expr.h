@@ -48,6 +48,10 @@ typedef struct {
  * letter case, as a typed header may. Holds for all that `compiler` compiles, before or after. */
 void compiler_ignore_case(Compiler *compiler);
 
+/* Lets one element, or none, stand for a list in $each and the filters for lists, since XML cannot
+ * tell them apart. Holds in the same way. */
+void compiler_expect_xml(Compiler *compiler);
+
 /* Compiles `script`, if there is one, so that its mistakes show even if nothing calls it. */
 bool script_check(Compiler *compiler, GError **error);
 

@@ -61,4 +61,5 @@ struct Expr {
     Value source;
     Value mentions;            /* a list of names */
     void *const *ignores_case; /* set if compiler_ignore_case() was called */
+    void *const *expects_xml;
 };

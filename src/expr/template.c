@@ -232,7 +232,8 @@ compile(Compiler *compiler, Value source, bool is_bare, GError **error)
         return NULL;
     }
     Expr *expr = arena_array(compiler->arena, Expr, 1);
-    *expr = (Expr){ root, source, builder_list(&parser.mentions), compiler_slot(compiler, "case") };
+    *expr = (Expr){ root, source, builder_list(&parser.mentions), compiler_slot(compiler, "case"),
+                    compiler_slot(compiler, "xml") };
     return expr;
 }
 
@@ -252,6 +253,13 @@ void
 compiler_ignore_case(Compiler *compiler)
 {
     void **slot = compiler_slot(compiler, "case");
+    *slot = slot;
+}
+
+void
+compiler_expect_xml(Compiler *compiler)
+{
+    void **slot = compiler_slot(compiler, "xml");
     *slot = slot;
 }
 

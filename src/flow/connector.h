@@ -25,11 +25,20 @@ typedef struct ConnectorContext {
     const char *folder; /* what relative paths start from */
     Limits limits;
     const Cancel *stop;
-    bool is_preview; /* a target must create, lock and change nothing */
+    Value line_paths;   /* those that the source's `flatten` follows, each a list of keys */
+    bool finds_missing; /* `on_missing` acts after a read that is not partial */
+    bool is_polling;    /* under --follow, or served */
+    bool is_preview;    /* a target must create, lock and change nothing */
     /* The tenant's connection of that name, or NULL with ERROR_INVALID. */
     const Definition *(*connection)(void *user, const char *name, GError **error);
     void *user;
 } ConnectorContext;
+
+/* For a source that reads XML: the records with a list wherever `lists` or `flatten` names one. */
+Value connector_with_lists(const ConnectorContext *context, Arena *arena, Value records,
+                           Texts lists);
+#define LISTS_HELP                                                                                 \
+    "For XML: paths in a record, such as lines.line, that are a list even with one element or none."
 
 typedef enum {
     OUTCOME_DONE,
@@ -74,6 +83,10 @@ typedef struct {
      * with a window, items or parents, has no `since`. */
     Value since, bookmark;
     bool is_partial; /* the read passes over records that it has given before */
+
+    /* For a snapshot of several parts, such as files. An ID of an earlier part may come again, as a
+     * change. A recount shows which records are still there, and changes none that is known. */
+    bool starts_part, is_recount;
 
     /* The last of the ledger's pushes on this page. They are dropped as the page is staged. */
     int64_t last_push;

@@ -59,6 +59,9 @@ context_init(FlowContext *context, const FlowSetup *setup, Ledger *ledger)
         .answer_caches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cache_free),
     };
     context->connectors.host = &context->host;
+    context->connectors.line_paths = setup->config->source->paths;
+    context->connectors.finds_missing = setup->config->source->on_missing != ON_MISSING_IGNORE;
+    context->connectors.is_polling = setup->is_polling;
     context->connectors.http = http_loop_new();
 }
 

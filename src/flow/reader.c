@@ -45,6 +45,12 @@ struct Reader {
     Micros staged_at;
 };
 
+static bool
+is_snapshot(const Reader *reader)
+{
+    return reader->source->endpoint.connector->source->is_snapshot;
+}
+
 static void
 give_up(Reader *reader, GError *error)
 {
@@ -99,7 +105,6 @@ start_next_series(Reader *reader)
             seq_set_add_all(stager->seen_for_other_items, stager->seen_in_series);
         start_series(reader, from, (Round){ 0 });
     } else {
-        plan_save(reader->plan, NULL);
         reader->is_complete = !reader->has_gaps;
         bool saw_all =
             reader->stager.siblings
@@ -107,6 +112,9 @@ start_next_series(Reader *reader)
         bool looks =
             reader->source->on_missing != ON_MISSING_IGNORE && reader->is_complete && saw_all;
         reader->phase = looks ? FINDING_MISSING : DONE;
+        /* A snapshot's bookmark waits, as the next run would not look for what is missing. */
+        if (!looks || !is_snapshot(reader))
+            plan_save(reader->plan, NULL);
     }
 }
 
@@ -127,7 +135,8 @@ reader_new(FlowContext *context, Backlog *backlog)
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ context, source,
                         .stager = { context, backlog, seq_set_new(), seq_set_new(), seq_set_new(),
-                                    watches_lines ? seq_set_new() : NULL, seq_set_new() },
+                                    watches_lines ? seq_set_new() : NULL, seq_set_new(),
+                                    .seen_in_part = seq_set_new() },
                         .items = { arena_new() }, .staged_at = clock_monotonic() };
 
     GError *error = NULL;
@@ -157,6 +166,7 @@ reader_free(Reader *reader)
     arena_unref(reader->items.arena);
     seq_set_free(reader->stager.seen_in_run);
     seq_set_free(reader->stager.seen_in_series);
+    seq_set_free(reader->stager.seen_in_part);
     seq_set_free(reader->stager.seen_for_other_items);
     seq_set_free(reader->stager.spared);
     g_clear_pointer(&reader->stager.siblings, seq_set_free);
@@ -372,6 +382,10 @@ after_page(Reader *reader, const Page *page)
         ledger_drop_pushes(reader->context->ledger, page->fetch.last_push);
     if (reader->phase == READING)
         plan_bookmark(reader->plan, page->fetch.bookmark);
+    /* A snapshot never resumes, so only a new bookmark is worth storing. */
+    if (reader->phase == READING && !paging->has_ended && is_snapshot(reader)
+        && !page->fetch.bookmark.kind)
+        return;
     if (reader->phase == READING && !paging->has_ended)
         plan_save(reader->plan, paging);
     else if (reader->phase == READING)
@@ -402,10 +416,15 @@ reader_transact(Reader *reader, bool has_jobs)
     FlowContext *context = reader->context;
     if (reader->phase == FINDING_MISSING) {
         settle_missing(reader);
+        if (is_snapshot(reader))
+            plan_save(reader->plan, NULL);
         reader->phase = DONE;
         return;
     }
 
+    if (reader->page->fetch.starts_part)
+        seq_set_clear(reader->stager.seen_in_part);
+    reader->stager.is_recount = reader->page->fetch.is_recount;
     StageCounts counts = { 0 };
     if (!reader->page_failure
         && stage_records(&reader->stager, reader->page->fetch.exchange.arena, reader->extraction,

@@ -2,6 +2,8 @@
 
 #include "flow/config.h"
 
+#include "data/lines.h"
+
 #define CHOICES(...)                                                                               \
     (const char *const[])                                                                          \
     {                                                                                              \
@@ -81,16 +83,6 @@ static const Option recurse_rows[] = {
 static const OptionTable recurse_options = { recurse_rows, sizeof(Recurse), "root" };
 
 static Value
-keys_of(Arena *arena, const char *path)
-{
-    char **parts = arena_adopt(arena, g_strsplit(path, ".", 0), (GDestroyNotify)g_strfreev);
-    Builder keys = { arena };
-    for (; *parts; parts++)
-        builder_add(&keys, value_string(*parts));
-    return builder_list(&keys);
-}
-
-static Value
 flatten_paths(Arena *arena, Items flatten)
 {
     Builder paths = { arena };
@@ -99,7 +91,7 @@ flatten_paths(Arena *arena, Items flatten)
         const char *path = ((const Flatten *)flatten.items)[i].path;
         if (!g_str_has_prefix(path, outer))
             path = arena_printf(arena, "%s%s", outer, path);
-        builder_add(&paths, keys_of(arena, path));
+        builder_add(&paths, path_keys(arena, path));
         outer = arena_printf(arena, "%s.", path);
     }
     return builder_list(&paths);

@@ -34,7 +34,7 @@ clashes(const Sorter *sorter, const Record *record, const Record *known)
     if (seq_set_has(sorter->stager->seen_for_other_items, known->seq))
         return true;
     return source->endpoint.connector->source->is_snapshot
-           && seq_set_has(sorter->stager->seen_in_run, known->seq);
+           && seq_set_has(sorter->stager->seen_in_part, known->seq);
 }
 
 static Record *
@@ -78,6 +78,9 @@ sort_entry(Sorter *sorter, Entry *entry, bool may_disown)
         return;
     }
     entry->novelty = twin ? IS_TWIN : novelty_of(record, entry->known);
+    if (entry->novelty == IS_CHANGED && sorter->stager->is_recount
+        && entry->known->digest != record->digest && !(entry->known->state.flags & RECORD_MISSING))
+        entry->novelty = IS_KNOWN;
     if (!twin)
         g_hash_table_insert(sorter->by_id, &record->id, entry);
 }
@@ -233,8 +236,8 @@ count_entries(Stager *stager, Arena *arena, const Entry *entries, size_t count)
             continue;
         }
         Seq seq = entry->known ? entry->known->seq : entry->extracted->record.seq;
-        bool is_first = seq_set_add(stager->seen_in_run, seq);
-        counts.first_seen += is_first;
+        bool is_first = seq_set_add(stager->seen_in_part, seq);
+        counts.first_seen += seq_set_add(stager->seen_in_run, seq);
         counts.repeats += !seq_set_add(stager->seen_in_series, seq);
         counts.added += entry->novelty == IS_NEW;
         counts.changed += entry->novelty == IS_CHANGED;

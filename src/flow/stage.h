@@ -16,6 +16,9 @@ typedef struct {
     SeqSet *siblings;  /* with a window: the known lines of each document that was read */
     SeqSet *spared;    /* those of documents whose lines could not be read */
     bool met_nameless; /* a document had no ID, and may be any that is not seen */
+
+    SeqSet *seen_in_part; /* all of the run, unless the source has parts: see Fetch */
+    bool is_recount;
 } Stager;
 
 typedef struct {

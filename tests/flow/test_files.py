@@ -3,11 +3,12 @@
 import csv
 import fcntl
 import json
+from xml.etree import ElementTree
 
 import pytest
 
 ROWS = [{"id": f"{n:03}", "name": f"货品 {n}"} for n in range(1, 8)]
-TARGETS = ["out.json", "out.jsonl", "out.csv"]
+TARGETS = ["out.json", "out.jsonl", "out.csv", "out.xml"]
 
 
 def write_flow(tenon, source, target="out.jsonl", **keys):
@@ -21,6 +22,8 @@ def flow_of(tenon, records, target, **keys):
 
 
 def read_back(path):
+    if path.suffix == ".xml":
+        return [{f.tag: f.text for f in record} for record in ElementTree.parse(path).getroot()]
     with path.open(encoding="utf-8", newline="") as file:
         if path.suffix == ".csv":
             return list(csv.DictReader(file, strict=True))
@@ -122,13 +125,23 @@ def test_a_repaired_file_sends_the_rest_once(tenon):
     assert [row["id"] for row in read_back(tenon.folder / "out.jsonl")] == [*map(str, range(2500))]
 
 
-def test_a_long_list_inside_a_document_arrives_whole(tenon):
+def test_a_list_inside_a_document_may_exceed_what_is_read_whole(tenon):
     records = [{"id": n} for n in range(2500)]
-    tenon.write("in.json", json.dumps({"rows": records}))
+    document = {"note": {"rows": ['"],']}, "data": {"row": 1, "rows": records}, "total": 2500}
+    tenon.write("in.json", json.dumps(document, indent=1))
+    file = {"path": "in.json", "records": "data.rows"}
 
-    tenon.run("run", write_flow(tenon, {"path": "in.json", "records": "rows"}))
+    tenon.run("run", write_flow(tenon, file, limits={"reply": "10KB"}))
 
     assert read_back(tenon.folder / "out.jsonl") == records
+
+
+def test_a_document_that_is_cut_after_its_list_is_refused(tenon):
+    tenon.write("in.json", json.dumps({"rows": ROWS, "total": 7})[:-1])
+
+    run = tenon.run("run", write_flow(tenon, {"path": "in.json", "records": "rows"}), expect=1)
+
+    assert "not valid JSON" in run.stderr
 
 
 @pytest.mark.parametrize("name", TARGETS)

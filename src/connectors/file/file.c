@@ -4,7 +4,7 @@
 
 const Connector file_connector = {
     .name = "file",
-    .help = "A file of JSON, JSON Lines or CSV.",
+    .help = "Files of JSON, JSON Lines, CSV, XML or xlsx.",
     .source = &file_source,
     .target = &file_target,
 };

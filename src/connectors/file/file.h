@@ -1,4 +1,4 @@
-/* Files of JSON, JSON Lines or CSV, as a source and as a target. */
+/* Files of JSON, JSON Lines, CSV, XML or xlsx, as a source and as a target. */
 #pragma once
 
 #include "flow/connector.h"

@@ -1,7 +1,6 @@
 #include "connectors/file/output.h"
 
 #include "base/fault.h"
-#include "connectors/file/place.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,16 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The most white space that may surround the brackets of a list. */
+/* The most white space that may surround a frame. */
 enum { MARGIN = 4096 };
-
-static const char blanks[] = " \t\r\n";
-
-static Text
-closer_of(const Output *output)
-{
-    return output->is_list ? TEXT("\n]\n") : TEXT("");
-}
 
 static bool
 sync_folder_of(const char *path, GError **error)
@@ -57,11 +48,26 @@ close_output(void *output)
     close(((Output *)output)->fd);
 }
 
+/* Gives its frame to a file that is empty, or that a crash left with only a part of one. */
+static bool
+begin_if_new(const Output *output, Arena *arena, GError **error)
+{
+    const Frame *frame = output->frame;
+    const char *bare = arena_printf(arena, "%s%s", frame->opener.data, frame->closer.data);
+    Text head;
+    if (!output_read(output, arena, 0, strlen(bare) + 1, &head, error))
+        return false;
+    if (head.size > strlen(bare) || memcmp(head.data, bare, head.size) != 0)
+        return true;
+    return (head.size == strlen(bare) || output_write(output, 0, frame->opener, error))
+           && sync_folder_of(output->path, error);
+}
+
 Output *
-output_open(Arena *arena, const char *path, bool is_list, OutputMode mode, GError **error)
+output_open(Arena *arena, const char *path, const Frame *frame, OutputMode mode, GError **error)
 {
     Output *output = arena_array(arena, Output, 1);
-    *output = (Output){ path, -1, is_list, "" };
+    *output = (Output){ path, -1, frame, "" };
     if (mode != OUTPUT_CREATE && access(path, F_OK) != 0)
         return output;
     if (mode == OUTPUT_CREATE && !make_folder_of(path, error))
@@ -78,11 +84,7 @@ output_open(Arena *arena, const char *path, bool is_list, OutputMode mode, GErro
     /* With the time of its birth, since the number of a deleted file is soon used again. */
     output->identity = arena_printf(arena, "%llx-%llx-%x", status.stx_ino, status.stx_btime.tv_sec,
                                     status.stx_btime.tv_nsec);
-    if (mode != OUTPUT_CREATE || status.stx_size > 0)
-        return output;
-    return (!is_list || output_write(output, 0, TEXT("["), error)) && sync_folder_of(path, error)
-               ? output
-               : NULL;
+    return mode != OUTPUT_CREATE || begin_if_new(output, arena, error) ? output : NULL;
 }
 
 bool
@@ -103,14 +105,6 @@ output_read(const Output *output, Arena *arena, int64_t offset, size_t size, Tex
     return true;
 }
 
-static size_t
-size_before_blanks(const char *data, size_t size)
-{
-    while (size > 0 && memchr(blanks, data[size - 1], sizeof blanks - 1))
-        size--;
-    return size;
-}
-
 bool
 output_end(const Output *output, Arena *arena, int64_t *offset, GError **error)
 {
@@ -118,7 +112,7 @@ output_end(const Output *output, Arena *arena, int64_t *offset, GError **error)
     if (!measure(output, &status, error))
         return false;
     *offset = (int64_t)status.stx_size;
-    if (!output->is_list || *offset == 0)
+    if (output->frame->closer.size == 0 || *offset == 0)
         return true;
 
     Text head, tail;
@@ -126,14 +120,13 @@ output_end(const Output *output, Arena *arena, int64_t *offset, GError **error)
     if (!output_read(output, arena, 0, MARGIN, &head, error)
         || !output_read(output, arena, start, MARGIN, &tail, error))
         return false;
-    head = text_without_bom(head);
-    size_t size = size_before_blanks(tail.data, tail.size);
-    if (head.data[strspn(head.data, blanks)] != '[' || size == 0 || tail.data[size - 1] != ']') {
-        error_set(error, ERROR_FAILED, "cannot add to %s: it is not a whole JSON list",
-                  output->path);
+    size_t size = 0;
+    if (!frame_fits(output->frame, head, tail, &size)) {
+        error_set(error, ERROR_FAILED, "cannot add to %s: it is not %s", output->path,
+                  output->frame->description);
         return error_hint(error, "repair it or move it away");
     }
-    *offset = start + (int64_t)size_before_blanks(tail.data, size - 1);
+    *offset = start + (int64_t)size;
     return true;
 }
 
@@ -154,7 +147,7 @@ bool
 output_write(const Output *output, int64_t offset, Text bytes, GError **error)
 {
     g_autoptr(GString) all = g_string_new_len(bytes.data, (gssize)bytes.size);
-    buffer_append(all, closer_of(output));
+    buffer_append(all, output->frame->closer);
 #ifdef TENON_FAULTS
     if (bytes.size > 1 && write_all(output, offset, (Text){ all->str, all->len / 2 }))
         FAULT_POINT("file.mid-write");
@@ -169,9 +162,10 @@ output_write(const Output *output, int64_t offset, Text bytes, GError **error)
 static bool
 is_debris(const Output *output, Text rest)
 {
-    const char *signs = output->is_list ? " \t\r\n]" : "";
+    Text closer = output->frame->closer;
     for (size_t i = 0; i < rest.size; i++) {
-        if (rest.data[i] != '\0' && !strchr(signs, rest.data[i]))
+        if (!strchr(closer.data, rest.data[i])
+            && !(closer.size > 0 && g_ascii_isspace(rest.data[i])))
             return false;
     }
     return true;

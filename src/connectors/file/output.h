@@ -1,18 +1,15 @@
 /* A file that grows at its end, and that can be put right after a crash.
  *
- * It is a body and then a closer: "\n]\n" for a JSON list, and otherwise nothing. An append goes
- * where the body ends, and writes the closer again. Failures are ERROR_FAILED. */
+ * It is a body and then its frame's closer. An append goes where the body ends, and writes the
+ * closer again. Failures are ERROR_FAILED. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
-
-#include <stdint.h>
+#include "connectors/file/frame.h"
 
 typedef struct {
     const char *path;
     int fd; /* -1 for a file that does not exist, and reads as empty */
-    bool is_list;
+    const Frame *frame;
     const char *identity; /* differs for a file that takes this one's place */
 } Output;
 
@@ -23,7 +20,8 @@ typedef enum {
 } OutputMode;
 
 /* Lives, with its lock, as long as `arena`. */
-Output *output_open(Arena *arena, const char *path, bool is_list, OutputMode mode, GError **error);
+Output *output_open(Arena *arena, const char *path, const Frame *frame, OutputMode mode,
+                    GError **error);
 
 /* Up to `size` bytes from `offset`. */
 bool output_read(const Output *output, Arena *arena, int64_t offset, size_t size, Text *bytes,

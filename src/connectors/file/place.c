@@ -14,8 +14,8 @@ static const struct {
     char separator;
 } extensions[] = {
     { "json", FORMAT_JSON }, { "jsonl", FORMAT_JSONL },   { "ndjson", FORMAT_JSONL },
-    { "csv", FORMAT_CSV },   { "tsv", FORMAT_CSV, '\t' }, { "xlsx", FORMAT_XLSX },
-    { "xlsm", FORMAT_XLSX }, { "xls", FORMAT_XLSX },
+    { "csv", FORMAT_CSV },   { "tsv", FORMAT_CSV, '\t' }, { "xml", FORMAT_XML },
+    { "xlsx", FORMAT_XLSX }, { "xlsm", FORMAT_XLSX },     { "xls", FORMAT_XLSX },
 };
 
 static bool
@@ -38,7 +38,7 @@ read_format(OptionReader *reader, Value node, Place *place, GError **error)
     if (!place->format_name.kind) {
         error_set(error, ERROR_INVALID, "the extension of \"%s\" names no format that tenon knows",
                   path.text);
-        error_set_hint(error, "add format: json, jsonl, csv or xlsx");
+        error_set_hint(error, "add format: json, jsonl, csv, xml or xlsx");
     } else {
         error_set(error, ERROR_INVALID, "unknown format \"%s\"", name ? name : "");
         error_suggest(error, name ? name : "", format_names);
@@ -55,10 +55,12 @@ check_keys(OptionReader *reader, Value node, Format format, GError **error)
         const char *key;
         unsigned formats;
     } keys[] = {
-        { "separator", CSV },         { "bom", CSV },           { "guard_formulas", CSV },
-        { "header", CSV | XLSX },     { "footer", CSV | XLSX }, { "totals", CSV | XLSX },
-        { "pad_rows", CSV | XLSX },   { "sheet", XLSX },        { "error_cells", XLSX },
-        { "records", ~(CSV | XLSX) }, { "encoding", ~XLSX },
+        { "separator", CSV },         { "bom", CSV },
+        { "guard_formulas", CSV },    { "header", CSV | XLSX },
+        { "footer", CSV | XLSX },     { "totals", CSV | XLSX },
+        { "pad_rows", CSV | XLSX },   { "sheet", XLSX },
+        { "error_cells", XLSX },      { "records", ~(CSV | XLSX) },
+        { "lists", 1 << FORMAT_XML }, { "encoding", ~XLSX },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         Value value = value_get(node, keys[i].key);
@@ -103,16 +105,49 @@ escape_name(GString *out, Text piece, bool is_data)
     }
 }
 
+static void
+append_without_wildcards(GString *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("*?[\\", *text))
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *text);
+    }
+}
+
+static void
+escape_pattern(GString *out, Text piece, bool is_data)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    escape_name(is_data ? name : out, piece, is_data);
+    append_without_wildcards(out, name->str);
+}
+
+static const char *
+resolve(const Place *place, const Scope *scope, const char *folder, Escape escape, GError **error)
+{
+    Text path;
+    if (!expr_eval_escaped(place->path, scope, escape, &path, error))
+        return NULL;
+    return path.data[0] == '/' ? path.data : arena_printf(scope->arena, "%s/%s", folder, path.data);
+}
+
 const char *
 place_path(const Place *place, const ConnectorContext *context, Arena *arena, Value names,
            GError **error)
 {
-    Scope scope = { arena, context->host, .names = names };
-    Text path;
-    if (!expr_eval_escaped(place->path, &scope, escape_name, &path, error))
-        return NULL;
-    return path.data[0] == '/' ? path.data
-                               : arena_printf(arena, "%s/%s", context->folder, path.data);
+    return resolve(place, &(Scope){ arena, context->host, .names = names }, context->folder,
+                   escape_name, error);
+}
+
+const char *
+place_pattern(const Place *place, const ConnectorContext *context, Arena *arena, Value names,
+              GError **error)
+{
+    g_autoptr(GString) folder = g_string_new(NULL);
+    append_without_wildcards(folder, context->folder);
+    return resolve(place, &(Scope){ arena, context->host, .names = names }, folder->str,
+                   escape_pattern, error);
 }
 
 bool

@@ -17,11 +17,11 @@ typedef struct {
 /* The rows for a Place that is the member `place` of `Config`. */
 #define PLACE_OPTIONS(Config)                                                                             \
     { OPTION("path", OPT_TEMPLATE, Config, place.path), .required = true,                                 \
-      .help = "The file, relative to the definition." },                                                  \
+      .help = "The file, relative to the definition. A source's may hold * and ?." },                     \
         { OPTION("format", OPT_VALUE, Config, place.format_name),                                         \
-          .help = "json, jsonl, csv or xlsx. Left out, the extension says which." },                      \
-        { OPTION("encoding", OPT_TEXT, Config, place.encoding), .fallback = "utf-8",                      \
-          .help = "The file's encoding, such as gbk." },                                                  \
+          .help = "json, jsonl, csv, xml or xlsx. Left out, the extension says which." },                 \
+        { OPTION("encoding", OPT_TEXT, Config, place.encoding),                                           \
+          .help = "The file's encoding, such as gbk. Left out, UTF-8 or what XML declares." },            \
         { OPTION("separator", OPT_VALUE, Config, place.separator_name),                                   \
           .help =                                                                                         \
               "What stands between the cells of CSV: one sign, or `tab`. Left out, the file shows it." }, \
@@ -37,6 +37,10 @@ bool place_check(OptionReader *reader, Value node, Place *place, GError **error)
 /* The absolute path, in `arena`. `names` are for the path's template. */
 const char *place_path(const Place *place, const ConnectorContext *context, Arena *arena,
                        Value names, GError **error);
+
+/* The same as a pattern for glob(), in which only the definition's own signs are wildcards. */
+const char *place_pattern(const Place *place, const ConnectorContext *context, Arena *arena,
+                          Value names, GError **error);
 
 /* Opens a regular file with these open() flags, and takes this flock() on it, or none for 0.
  * Returns -1 after an error, which is ERROR_UNAVAILABLE while another run has the file. */

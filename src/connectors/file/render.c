@@ -2,6 +2,7 @@
 
 #include "data/charset.h"
 #include "data/json.h"
+#include "data/xml/write.h"
 
 enum { HEAD_BYTES = 1024 * 1024 };
 
@@ -160,6 +161,9 @@ write_record(const Table *table, Value record, bool is_first, GString *out)
         return "it holds broken text, such as half of a surrogate pair";
     if (format == FORMAT_CSV)
         return write_csv_record(table, record, out);
+    if (format == FORMAT_XML)
+        return xml_write(table->arena, g_string_append_c(out, '\n'),
+                         table->config->frame.record_name, record);
     if (format == FORMAT_JSON)
         g_string_append(out, is_first ? "\n" : ",\n");
     json_write(out, record);
@@ -192,9 +196,9 @@ render(const TargetConfig *config, const Output *output, const CsvShape *shape, 
     g_autoptr(GString) out =
         g_string_new(before.size == 0 && config->has_bom ? "\xEF\xBB\xBF" : "");
     g_autoptr(GString) text = g_string_new(NULL);
-    if (output->is_list && before.size == 0)
-        g_string_append_c(text, '[');
-    if (!output->is_list && before.size > 0 && before.data[0] != '\n')
+    if (before.size == 0)
+        buffer_append(out, config->frame.opener);
+    if (config->frame.closer.size == 0 && before.size > 0 && before.data[0] != '\n')
         g_string_append(text, shape->line_end ? shape->line_end : "\n");
     if (config->place.format == FORMAT_CSV)
         begin_table(&table, records, text);

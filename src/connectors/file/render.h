@@ -8,6 +8,8 @@
 typedef struct {
     Delivery delivery;
     Place place;
+    const char *records;
+    Frame frame;
     bool has_bom, guards_formulas;
 } TargetConfig;
 

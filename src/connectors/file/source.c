@@ -1,268 +1,297 @@
-/* Reads a file from its start, a page at a time. A position is the count of records before it. */
-#include "connectors/file/place.h"
+/* Reads a file, or those that match a pattern, a page at a time.
+ *
+ * A run first reads the files that are new or changed. For `on_missing` it then recounts the rest,
+ * whose records must not undo what later files changed. A file that is broken is passed over, and
+ * fails the run once the others have been read. A position only counts pages, as no run resumes. */
+#include "connectors/file/open_file.h"
 
+#include "base/log.h"
 #include "data/json.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* A bookmark grows with the folder, so a run stores only so many. */
+enum { PAGE_RECORDS = 1000, MOST_BOOKMARKS = 128, MOST_NAMED = 5 };
 
-enum { PAGE_RECORDS = 1000, PAGE_BYTES = 2 * 1024 * 1024 };
+static const Micros default_settle = 2 * SECOND;
+static const Micros longest_wait = 5 * SECOND;
 
-typedef struct {
-    Place place;
-    const Expr *records;
-    TableLayout table;
-} Config;
+/* A failed run slows the polling, which a file that stays broken must not do to the others. */
+static const Micros between_complaints = 5 * MINUTE;
 
 typedef struct {
-    const Config *config;
+    const SourceConfig *config;
     const ConnectorContext *context;
 
-    char *path;
-    int fd;
-    struct stat at_start;
-    FormatReader *reader;
-    int64_t position;
-    Arena *arena;  /* of `waiting`; pages keep it too */
-    Value waiting; /* a list of the records that are read and not yet in a page */
+    Arena *arena; /* this and all below are for one series of pages */
+    const char *path;
+    Listing listing;
+    bool is_pattern, keeps_track, retries_broken;
+    Micros settled_by; /* a file that changed after this is left for a later run */
+    bool is_waiting, is_recounting, has_ended;
+    size_t next, unsaved;
+    ListedFile *listed;
+    OpenFile *file;
+    GError *failure;
+    size_t failures;
 } Source;
-
-static bool
-check(OptionReader *reader, Value node, void *config, GError **error)
-{
-    Config *own = config;
-    if (!place_check(reader, node, &own->place, error))
-        return false;
-    own->table.separator = own->place.separator;
-    own->table.header_line = own->place.header_line;
-    if (own->place.format == FORMAT_CSV || own->place.format == FORMAT_XLSX)
-        compiler_ignore_case(&reader->compiler);
-    return true;
-}
-
-static const Option options[] = {
-    PLACE_OPTIONS(Config),
-    { OPTION("records", OPT_EXPR, Config, records),
-      .help =
-          "The list of records in a JSON document, or in each line. Left out, the file is the list." },
-    { OPTION("footer", OPT_INTEGER, Config, table.footer_rows), .max = 100,
-      .help = "How many rows at the end of a table are not records. Empty ones do not count." },
-    { OPTION("pad_rows", OPT_BOOL, Config, table.pads_rows), .fallback = "false",
-      .help = "Whether a row of CSV may leave out cells at its end, which are then empty." },
-    { OPTION("totals", OPT_CHOICE, Config, table.totals), .fallback = "refuse",
-      .choices = (const char *const[]){ "keep", "skip", "refuse", NULL },
-      .help = "What to do with a row that is only a label such as Total, and numbers." },
-    { OPTION("sheet", OPT_TEXT, Config, table.sheet),
-      .help =
-          "The worksheet's name, or its number from 1. Left out, the first that is not hidden." },
-    { OPTION("error_cells", OPT_CHOICE, Config, table.error_cells), .fallback = "refuse",
-      .choices = (const char *const[]){ "refuse", "empty", NULL },
-      .help = "What to do with a worksheet's cell that has no value to give, such as #N/A." },
-    { 0 },
-};
 
 static void *
 source_open(const void *config, const ConnectorContext *context, GError **error G_GNUC_UNUSED)
 {
-    return g_memdup2(&(Source){ config, context, .fd = -1 }, sizeof(Source));
+    return g_memdup2(&(Source){ config, context }, sizeof(Source));
 }
 
 static void
-close_file(Source *source)
+forget_series(Source *source)
 {
-    format_reader_free(source->reader);
-    if (source->fd >= 0)
-        close(source->fd);
+    g_clear_pointer(&source->file, open_file_free);
+    g_clear_error(&source->failure);
     arena_unref(source->arena);
-    g_free(source->path);
-    *source = (Source){ source->config, source->context, .fd = -1 };
+    *source = (Source){ source->config, source->context };
 }
 
 static void
 source_close(void *source)
 {
-    close_file(source);
+    forget_series(source);
     g_free(source);
 }
 
 static bool
-open_file(Source *source, const char *path, GError **error)
+begin_series(Source *source, const Fetch *fetch, GError **error)
 {
-    close_file(source);
-    source->path = g_strdup(path);
-    source->fd = place_open(path, O_RDONLY, LOCK_SH, error);
-    if (source->fd < 0)
-        return false;
-    if (fstat(source->fd, &source->at_start) != 0)
-        return place_fail("open", path, error);
-
+    const ConnectorContext *context = source->context;
     const Place *place = &source->config->place;
-    const Limits *limits = &source->context->limits;
-    Reading reading = { place->format,
-                        place->encoding,
-                        (int)limits->depth,
-                        .table = source->config->table,
-                        .most_record = limits->record,
-                        .most_whole = limits->reply,
-                        .is_whole = source->config->records != NULL };
-    source->reader = format_reader_new(input_of_file(source->fd, place->encoding), &reading, error);
-    return source->reader || error_prefix(error, "%s: ", path);
+    forget_series(source);
+    Arena *arena = source->arena = arena_new();
+    const char *pattern = place_pattern(place, context, arena, fetch->exchange.names, error);
+    if (!pattern
+        || !(source->path = place_path(place, context, arena, fetch->exchange.names, error)))
+        return false;
+    source->is_pattern = pattern_wildcard(pattern) != NULL;
+    source->keeps_track = (source->is_pattern || context->is_polling) && !context->is_preview;
+    if (!(source->is_pattern ? listing_of_pattern(arena, pattern, &source->listing, error)
+                             : listing_of_file(arena, source->path, &source->listing, error)))
+        return false;
+    if (source->keeps_track)
+        listing_recall(&source->listing, fetch->since);
+    source->retries_broken =
+        !context->is_polling
+        || llabs(clock_wall() - source->listing.failed_at) > between_complaints;
+    if (source->listing.count == 0 && !context->is_polling)
+        log_warning("no file matches %s", source->path);
+    return true;
 }
 
-/* A file that is still being written may end in half a row, which would read as a whole one. */
-static bool
-check_unchanged(const Source *source, GError **error)
+/* How long to wait, so that a file which is then as it was listed has settled. */
+static Micros
+time_to_settle(Source *source)
 {
-    struct stat now;
-    if (fstat(source->fd, &now) == 0 && now.st_size == source->at_start.st_size
-        && memcmp(&now.st_mtim, &source->at_start.st_mtim, sizeof now.st_mtim) == 0)
-        return true;
-    error_set(error, ERROR_FAILED, "the file changed while it was being read");
-    return error_hint(error, "run the flow again when the file is complete");
+    Micros settle = source->config->settle, now = clock_wall(), wait = 0;
+    if (settle < 0 || source->context->is_preview)
+        settle = source->keeps_track ? default_settle : 0;
+    source->settled_by = settle <= longest_wait ? NEVER : now - settle;
+    for (size_t i = 0; i < source->listing.count && settle <= longest_wait; i++) {
+        const ListedFile *file = &source->listing.files[i];
+        if (file->state == FILE_NEW)
+            wait = MAX(wait, settle - MAX(now - file->changed_at, 0));
+    }
+    return wait;
 }
 
-/* A lone object is one record, unless it could just as well be a wrapper around them. */
 static bool
-check_lone_document(Value document, GError **error)
+is_due(const Source *source, const ListedFile *file)
 {
-    if (document.kind != VALUE_OBJECT)
-        return fail(error, ERROR_FAILED, "it holds %s, not a list of records",
-                    value_kind_name(document));
-    for (size_t i = 0; i < document.size; i++) {
-        Value inner = document.members[i].value;
-        if (inner.kind == VALUE_OBJECT
-            || (inner.kind == VALUE_LIST
-                && (inner.size == 0 || inner.items[0].kind == VALUE_OBJECT))) {
-            error_set(error, ERROR_FAILED,
-                      "it holds an object, and \"records\" does not say where its records are");
-            return error_hint(
-                error,
-                "add, for example, records: %s; or records: record, if all of it is one record",
-                document.members[i].key);
+    if (source->is_recounting)
+        return !file->is_read_in_run;
+    return file->state == FILE_BROKEN
+               ? source->retries_broken
+               : file->state == FILE_NEW && file->changed_at <= source->settled_by;
+}
+
+static bool
+wants_recount(const Source *source)
+{
+    for (size_t i = 0; i < source->listing.count; i++) {
+        if (source->listing.files[i].state != FILE_READ)
+            return false;
+    }
+    return source->context->finds_missing && !source->is_recounting && !source->listing.is_whole;
+}
+
+/* Moves to the next file that is to be read, if there is one. */
+static bool
+find_due(Source *source)
+{
+    for (; source->next < source->listing.count; source->next++) {
+        if (is_due(source, &source->listing.files[source->next]))
+            return true;
+    }
+    if (!wants_recount(source))
+        return false;
+    source->is_recounting = true;
+    source->next = 0;
+    return find_due(source);
+}
+
+/* Records that a broken file has given are not given again, lest they undo later changes. */
+static bool
+open_next(Source *source, Value names, GError **error)
+{
+    ListedFile *listed = source->listed = &source->listing.files[source->next++];
+    source->file = open_file_new(source->config, source->context, listed, error);
+    while (source->file && open_file_count(source->file) < listed->given
+           && !open_file_is_ended(source->file)) {
+        g_autoptr(Arena) arena = arena_new();
+        Value passed;
+        if (!open_file_page(source->file, arena, names,
+                            listed->given - open_file_count(source->file), &passed, error))
+            return false;
+    }
+    return source->file != NULL;
+}
+
+static void
+finish_file(Source *source)
+{
+    ListedFile *listed = source->listed;
+    listed->state = FILE_READ;
+    listed->is_read_in_run = listed->given == 0;
+    listed->given = 0;
+    source->unsaved += !source->is_recounting;
+    g_clear_pointer(&source->file, open_file_free);
+}
+
+/* Takes the error. */
+static void
+pass_over(Source *source, GError *taken)
+{
+    g_autoptr(GError) error = taken;
+    ListedFile *listed = source->listed;
+    int64_t given = source->file ? open_file_count(source->file) : 0;
+    g_clear_pointer(&source->file, open_file_free);
+    if (!error_is(error, ERROR_FAILED)) {
+        bool is_expected =
+            source->context->is_polling && clock_wall() - listed->changed_at < MINUTE;
+        log_failure(is_expected ? LEVEL_DEBUG : LEVEL_WARNING, error);
+        return;
+    }
+    if (listed->state != FILE_READ) {
+        listed->state = FILE_BROKEN;
+        listed->given = MAX(listed->given, given);
+    }
+    source->listing.failed_at = clock_wall();
+    if (++source->failures == 1)
+        source->failure = g_steal_pointer(&error);
+    else if (source->failures <= MOST_NAMED)
+        log_failure(LEVEL_ERROR, error);
+}
+
+/* Gives the next records of any file, or none at the end. */
+static bool
+take_records(Source *source, Fetch *fetch, GError **error)
+{
+    Exchange *exchange = &fetch->exchange;
+    while (fetch->records.size == 0 && (source->file || find_due(source))) {
+        GError *failure = NULL;
+        fetch->starts_part = source->is_pattern && !source->file;
+        fetch->is_recount = source->is_recounting;
+        if ((source->file || open_next(source, exchange->names, &failure))
+            && open_file_page(source->file, exchange->arena, exchange->names, PAGE_RECORDS,
+                              &fetch->records, &failure)) {
+            if (open_file_is_ended(source->file))
+                finish_file(source);
+        } else if (source->keeps_track
+                   || (source->is_pattern && !error_is(failure, ERROR_FAILED))) {
+            pass_over(source, failure);
+        } else {
+            g_propagate_error(error, failure);
+            return false;
         }
     }
     return true;
 }
 
 static bool
-add_records_of(Source *source, Value document, Value names, Builder *records, GError **error)
+has_seen_all(const Listing *listing)
 {
-    const Expr *expr = source->config->records;
-    /* A key such as 3166-1 means itself, though it also reads as arithmetic. */
-    Value found = value_find(document, value_as_text(expr_source(expr)));
-    Scope scope = { source->arena, source->context->host, document, .fallbacks = names };
-    if (!found.kind && !expr_eval(expr, &scope, &found, error))
-        return error_prefix(error, "records: ");
-    if (found.kind == VALUE_OBJECT)
-        builder_add(records, found);
-    else if (found.kind != VALUE_LIST && found.kind != VALUE_NULL)
-        return fail(error, ERROR_FAILED, "\"records\" gives %s, not a list",
-                    value_kind_name(found));
-    for (size_t i = 0; found.kind == VALUE_LIST && i < found.size; i++)
-        builder_add(records, found.items[i]);
-    return true;
-}
-
-static bool
-read_on(Source *source, Value names, GError **error)
-{
-    arena_unref(source->arena);
-    source->arena = arena_new();
-    Value items;
-    if (!format_reader_page(source->reader, source->arena, PAGE_RECORDS, PAGE_BYTES, &items, error)
-        || !check_unchanged(source, error))
-        return false;
-    if (!source->config->records) {
-        source->waiting = items;
-        return !format_reader_is_whole(source->reader)
-               || check_lone_document(items.items[0], error);
-    }
-    Builder records = { source->arena };
-    for (size_t i = 0; i < items.size; i++) {
-        if (!add_records_of(source, items.items[i], names, &records, error))
+    for (size_t i = 0; i < listing->count; i++) {
+        if (!listing->files[i].is_read_in_run)
             return false;
     }
-    source->waiting = builder_list(&records);
-    return true;
-}
-
-static bool
-take_page(Source *source, Value names, size_t most, Value *page, GError **error)
-{
-    while (source->waiting.size == 0 && !format_reader_is_ended(source->reader)) {
-        if (!read_on(source, names, error))
-            return error_prefix(error, "%s: ", source->path);
-    }
-    *page = value_list(source->waiting.items, MIN(source->waiting.size, most));
-    if (page->size > 0)
-        source->waiting = value_list(page->items + page->size, source->waiting.size - page->size);
-    source->position += page->size;
-    return true;
-}
-
-static bool
-seek(Source *source, const char *path, int64_t position, Value names, GError **error)
-{
-    if (position > 0 && position == source->position && g_str_equal(path, source->path))
-        return true;
-    if (!open_file(source, path, error))
-        return false;
-    for (Value passed = { .size = 1 }; source->position < position && passed.size > 0;) {
-        if (!take_page(source, names, position - source->position, &passed, error))
-            return false;
-    }
-    return true;
+    return listing->count > 0;
 }
 
 static bool
 read_page(Source *source, Fetch *fetch, GError **error)
 {
-    Exchange *exchange = &fetch->exchange;
-    Arena *arena = exchange->arena;
-    const char *path =
-        place_path(&source->config->place, source->context, arena, exchange->names, error);
-    if (!path)
+    Arena *arena = fetch->exchange.arena;
+    if (source->has_ended) {
+        g_propagate_error(error, g_steal_pointer(&source->failure));
+        return source->failures > 1
+               && error_prefix(error, "%zu files cannot be read; the first: ", source->failures);
+    }
+    if (!take_records(source, fetch, error))
         return false;
-    int64_t position = 0;
-    value_as_integer(fetch->position, &position);
-    Value shown = place_shown(source->context, arena, path);
-    exchange->api = shown.text;
-    exchange->params =
-        json_text(arena, value_object_of(arena, MEMBER("path", shown),
-                                         MEMBER("after", value_integer(arena, position))));
-    if (!seek(source, path, position, exchange->names, error)
-        || !take_page(source, exchange->names, PAGE_RECORDS, &fetch->records, error))
-        return false;
-
-    arena_adopt(arena, source->arena ? arena_ref(source->arena) : NULL,
-                (GDestroyNotify)arena_unref);
-    bool has_more = source->waiting.size > 0 || !format_reader_is_ended(source->reader);
-    fetch->more = has_more ? MORE_YES : MORE_NO;
-    fetch->total = -1;
-    fetch->next = has_more ? value_integer(arena, source->position) : VALUE_NONE;
-    exchange->reply = json_text(
+    source->has_ended = !source->file && !find_due(source);
+    if (source->has_ended) {
+        fetch->is_partial = !has_seen_all(&source->listing);
+        source->listing.is_whole |= !fetch->is_partial;
+    }
+    if (source->keeps_track
+        && (source->has_ended || source->unsaved > source->listing.count / MOST_BOOKMARKS)) {
+        fetch->bookmark = listing_bookmark(&source->listing, arena);
+        source->unsaved = 0;
+    }
+    int64_t page = 0;
+    value_as_integer(fetch->position, &page);
+    fetch->more = source->has_ended && !source->failure ? MORE_NO : MORE_YES;
+    fetch->next = fetch->more == MORE_YES ? value_integer(arena, page + 1) : VALUE_NONE;
+    fetch->exchange.reply = json_text(
         arena,
         value_object_of(arena, MEMBER("records", value_integer(arena, fetch->records.size))));
     return true;
 }
 
-static void
-source_fetch(void *source, Fetch *fetch)
+static Outcome
+fetch_page(Source *source, Fetch *fetch)
 {
     Exchange *exchange = &fetch->exchange;
-    bool is_read = read_page(source, fetch, &exchange->error);
-    if (!is_read || fetch->more == MORE_NO)
-        close_file(source);
-    exchange->outcome = is_read                                        ? OUTCOME_DONE
-                        : error_is(exchange->error, ERROR_UNAVAILABLE) ? OUTCOME_RETRY
-                                                                       : OUTCOME_FAILED;
+    if (!fetch->position.kind && !source->is_waiting) {
+        if (!begin_series(source, fetch, &exchange->error))
+            return OUTCOME_FAILED;
+        exchange->retry_after = time_to_settle(source);
+        source->is_waiting = exchange->retry_after > 0;
+        if (source->is_waiting) {
+            error_set(&exchange->error, ERROR_UNAVAILABLE, "a file has only just changed");
+            return OUTCOME_WAIT;
+        }
+    }
+    source->is_waiting = false;
+    return read_page(source, fetch, &exchange->error)     ? OUTCOME_DONE
+           : error_is(exchange->error, ERROR_UNAVAILABLE) ? OUTCOME_RETRY
+                                                          : OUTCOME_FAILED;
+}
+
+static void
+source_fetch(void *state, Fetch *fetch)
+{
+    Source *source = state;
+    Exchange *exchange = &fetch->exchange;
+    exchange->outcome = fetch_page(source, fetch);
     exchange->done = true;
+    if (error_is(exchange->error, ERROR_CONFLICT))
+        exchange->error->code = ERROR_FAILED;
+    if (!source->path)
+        return;
+    Arena *arena = exchange->arena;
+    Value path = place_shown(source->context, arena,
+                             fetch->records.size > 0 ? source->listed->path : source->path);
+    exchange->api = path.text;
+    exchange->params = json_text(arena, value_object_of(arena, MEMBER("path", path)));
 }
 
 const SourceConnector file_source = {
-    .options = &(const OptionTable){ options, sizeof(Config), .shorthand = "path", .check = check },
+    .options = &file_source_options,
     .is_snapshot = true,
     .open = source_open,
     .fetch = source_fetch,

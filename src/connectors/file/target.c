@@ -53,11 +53,21 @@ check(OptionReader *reader, Value node, void *config, GError **error)
     if (own->place.format == FORMAT_XLSX)
         return option_fail(reader, node, error, "a workbook can be read, but not written")
                || error_hint(error, "write a .csv file with bom: true, which Excel opens");
-    return check_encoding(reader, node, own, error);
+    if (!check_encoding(reader, node, own, error))
+        return false;
+    Value records = value_get(node, "records");
+    if (records.kind && own->place.format != FORMAT_XML)
+        return option_fail(reader, records, error, "a target's \"records\" is only for XML");
+    return frame_make(reader->compiler.arena, &own->place, own->records, &own->frame)
+           || option_fail(
+               reader, records, error,
+               "\"records\" must name the root's element and a record's, as in orders.order");
 }
 
 static const Option options[] = {
     PLACE_OPTIONS(TargetConfig),
+    { OPTION("records", OPT_TEXT, TargetConfig, records), .fallback = "records.record",
+      .help = "The names of XML's elements, from the root's to a record's." },
     { OPTION("bom", OPT_BOOL, TargetConfig, has_bom), .fallback = "false",
       .help = "Whether a new CSV file starts with a byte-order mark, by which Excel knows UTF-8." },
     { OPTION("guard_formulas", OPT_BOOL, TargetConfig, guards_formulas), .fallback = "true",
@@ -69,11 +79,11 @@ static const Option options[] = {
 static void *
 target_open(const void *config, const ConnectorContext *context, GError **error)
 {
-    const Place *place = &((const TargetConfig *)config)->place;
+    const TargetConfig *own = config;
     g_autoptr(Arena) arena = arena_new();
-    const char *path = place_path(place, context, arena, VALUE_NONE, error);
+    const char *path = place_path(&own->place, context, arena, VALUE_NONE, error);
     const Output *output =
-        path ? output_open(arena, path, place->format == FORMAT_JSON,
+        path ? output_open(arena, path, &own->frame,
                            context->is_preview ? OUTPUT_LOOK : OUTPUT_CREATE, error)
              : NULL;
     if (!output)
@@ -200,7 +210,7 @@ output_of_job(const Target *target, Arena *arena, Value params, GError **error)
         || text_equal(path, value_as_text(place_shown(target->context, arena, own->path)))
         || text_equal(value_as_text(value_get(params, "file")), text_of(own->identity)))
         return own;
-    return output_open(arena, path.data, own->is_list, OUTPUT_REOPEN, error);
+    return output_open(arena, path.data, own->frame, OUTPUT_REOPEN, error);
 }
 
 static bool

@@ -3,6 +3,7 @@
 #include "data/charset.h"
 #include "data/json.h"
 #include "data/redact_value.h"
+#include "data/xml/records.h"
 
 enum {
     REASON_CHARACTERS = 300,
@@ -23,12 +24,14 @@ first_character(Text text)
 }
 
 static bool
-is_web_page(const HttpReply *reply)
+is_web_page(const HttpReply *reply, Format format)
 {
     if (first_character(reply->body) != '<')
         return false;
     const char *type = http_reply_header(reply, "Content-Type", 0);
     g_autofree char *start = g_strndup(reply->body.data, 256);
+    if (format == FORMAT_XML) /* servers call anything text/html, and data may mention it */
+        return strcasestr(start, "<html") || strcasestr(start, "<!doctype html");
     return (type && strcasestr(type, "html")) || strcasestr(start, "html");
 }
 
@@ -55,7 +58,8 @@ read_body(Answer *answer, int depth, GError **error)
     if (answer->is_web_page)
         return fail(error, ERROR_FAILED,
                     "the reply is a web page, such as a login page, and not data");
-    if (request->format == FORMAT_JSON && !first_character(answer->reply->body))
+    if ((request->format == FORMAT_JSON && !first_character(answer->reply->body))
+        || (request->format == FORMAT_XML && answer->reply->body.size == 0))
         return fail(error, ERROR_FAILED, "the reply is empty");
     Reading reading = { request->format, answer->encoding, depth };
     Value body;
@@ -74,6 +78,20 @@ text_of_body(const Answer *answer)
     return charset_decode(answer->scope.arena, bytes, answer->encoding, &text, NULL) ? text : bytes;
 }
 
+/* XML's root, and a SOAP envelope's Body, can be left out of a path. */
+static Value
+with_inner_fields(Arena *arena, Value names, Value document)
+{
+    Builder all = { arena };
+    Value root = document.size == 1 ? document.members[0].value : VALUE_NONE;
+    Value layers[] = { value_get(value_get(document, "Envelope"), "Body"), root, names };
+    for (const Value *layer = layers; layer < layers + G_N_ELEMENTS(layers); layer++) {
+        for (size_t i = 0; layer->kind == VALUE_OBJECT && i < layer->size; i++)
+            builder_put(&all, member_key(&layer->members[i]), layer->members[i].value);
+    }
+    return builder_object(&all);
+}
+
 Answer
 answer_read(const HttpEndpoint *endpoint, const RequestConfig *request, const HttpReply *reply,
             Arena *arena, Value names)
@@ -84,7 +102,7 @@ answer_read(const HttpEndpoint *endpoint, const RequestConfig *request, const Ht
         .redactor = endpoint->context->redactor,
         .scope = { arena, endpoint->context->host },
         .encoding = request->encoding ?: declared_charset(reply, arena),
-        .is_web_page = is_web_page(reply),
+        .is_web_page = is_web_page(reply, request->format),
     };
     g_autoptr(GError) failure = NULL;
     Value text = VALUE_NONE;
@@ -99,6 +117,8 @@ answer_read(const HttpEndpoint *endpoint, const RequestConfig *request, const Ht
     Value http =
         value_object_of(arena, MEMBER("status", value_integer(arena, reply->status)),
                         MEMBER("headers", http_reply_headers(reply, arena)), MEMBER("text", text));
+    if (request->format == FORMAT_XML)
+        names = with_inner_fields(arena, names, answer.scope.record);
     answer.scope.fallbacks = value_with(arena, names, TEXT("http"), http);
     return answer;
 }
@@ -261,6 +281,13 @@ answer_records(const Answer *answer, const Expr *records, bool one_will_do, Valu
                GError **error)
 {
     Value found = answer->scope.record;
+    if (answer->request->format == FORMAT_XML) {
+        const char *path = records ? value_as_text(expr_source(records)).data : NULL;
+        *list = xml_records_in(answer->scope.arena, found, path, answer->request->ok != NULL);
+        if (list->kind)
+            return true;
+        one_will_do = records != NULL;
+    }
     if (records && !expr_eval_optional(records, &answer->scope, &found, error))
         return error_prefix(error, "records: ");
     if (found.kind == VALUE_LIST || found.kind == VALUE_NULL) {

@@ -7,6 +7,7 @@
 typedef struct {
     RemoteConfig remote;
     const Expr *records;
+    Texts lists;
     const PagingConfig *paging;
 } SourceConfig;
 
@@ -40,6 +41,7 @@ check_source(OptionReader *reader, Value node, void *config, GError **error)
 static const Option source_rows[] = {
     { OPTION("records", OPT_EXPR, SourceConfig, records),
       .help = "The list of records in the reply. Left out, the body is the list." },
+    { OPTION("lists", OPT_TEXTS, SourceConfig, lists), .help = LISTS_HELP },
     { OPTION("paging", OPT_GROUP, SourceConfig, paging), .table = &paging_options,
       .help = "How the next page is asked for. Left out, there is one page." },
     { 0 },
@@ -115,6 +117,11 @@ answered(Attempt *attempt, const Answer *answer)
             without_records(answer->scope.arena, answer->scope.record, fetching->fetch->records);
         rest.scope.record = body.kind ? body : value_object(NULL, 0);
     }
+    const Source *source = fetching->source;
+    if (is_read && source->request.format == FORMAT_XML)
+        fetching->fetch->records =
+            connector_with_lists(source->endpoint->context, answer->scope.arena,
+                                 fetching->fetch->records, source->config->lists);
     attempt->exchange->reply = answer_shown(&rest);
     attempt_end(attempt, is_read ? OUTCOME_DONE : OUTCOME_FAILED, error);
 }
