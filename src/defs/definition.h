@@ -24,9 +24,10 @@ typedef struct {
     int first_line;
     Text source;
     Value tree;
-    void *config;    /* the struct of the kind's option table */
-    Value secrets;   /* a list of what stands, as written, in options that are marked secret */
-    int64_t version; /* in the store; 0 when not applied */
+    void *config;       /* the struct of the kind's option table */
+    Value secrets;      /* a list of what stands, as written, in options that are marked secret */
+    int64_t version;    /* in the store; 0 when not applied */
+    int64_t applied_at; /* that version, on the wall clock; set when it is read from the store */
 } Definition;
 
 void definition_free(Definition *definition);

@@ -120,12 +120,14 @@ change_of(Judge *judge, const Record *known, Value content)
     if (!change_needs_content(state) || !known->content.kind)
         return CHANGE_REAL;
     const FlowConfig *earlier = sent_under(judge, known);
+    if (!earlier)
+        return CHANGE_REAL;
 
     /* Making a group's whole document again is the exact test, while the map gives what it gave. */
     bool can_be_remade = earlier == flow && !flow->has_later_maps && !flow->reads_clock;
     if (flow->group && state->status != RECORD_CONTINUE && (can_be_remade || !is_at_rest(state)))
         return CHANGE_REAL;
-    if (!earlier || !are_alike(context, flow, known, content)
+    if (!are_alike(context, flow, known, content)
         || (earlier != flow && !are_alike(context, earlier, known, content)))
         return CHANGE_REAL;
     return is_at_rest(state) ? CHANGE_IDLE : CHANGE_AHEAD;

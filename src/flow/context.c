@@ -69,7 +69,6 @@ void
 context_clear(FlowContext *context)
 {
     g_clear_pointer(&context->connectors.http, http_loop_free);
-    g_clear_pointer(&context->ledger, ledger_close);
     g_clear_pointer(&context->ended_waits, g_ptr_array_unref);
     g_clear_pointer(&context->notes, g_ptr_array_unref);
     g_clear_pointer(&context->answer_caches, g_hash_table_unref);

@@ -40,7 +40,6 @@ typedef struct {
     bool is_trial;             /* what is being mapped will not be sent */
 } FlowContext;
 
-/* Takes the ledger. */
 void context_init(FlowContext *context, const FlowSetup *setup, Ledger *ledger);
 void context_clear(FlowContext *context);
 

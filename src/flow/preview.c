@@ -223,8 +223,8 @@ look(Previewer *previewer, Preview *preview, GError **error)
 bool
 flow_preview(const FlowSetup *setup, Arena *arena, Preview *preview, GError **error)
 {
-    Ledger *ledger = ledger_open(setup->connectors.store, setup->connectors.tenant,
-                                 setup->config->name, LEDGER_READ, error);
+    g_autoptr(Ledger) ledger = ledger_open(setup->connectors.store, setup->connectors.tenant,
+                                           setup->config->name, LEDGER_READ, error);
     if (!ledger)
         return false;
     Previewer previewer = { .arena = arena, .units = g_ptr_array_new() };

@@ -58,12 +58,8 @@ reconsider_gathered(Ledger *ledger)
 }
 
 Run *
-run_start(const FlowSetup *setup, GError **error)
+run_start(const FlowSetup *setup, Ledger *ledger)
 {
-    Ledger *ledger = ledger_open(setup->connectors.store, setup->connectors.tenant,
-                                 setup->config->name, LEDGER_RUN, error);
-    if (!ledger)
-        return NULL;
     Run *run = g_new0(Run, 1);
     FlowContext *context = &run->context;
     context_init(context, setup, ledger);

@@ -10,8 +10,8 @@
 
 typedef struct Run Run;
 
-/* Takes the flow's lease: NULL with ERROR_CONFLICT while another run has it. `setup` is copied. */
-Run *run_start(const FlowSetup *setup, GError **error);
+/* `ledger` was opened with LEDGER_RUN, and outlives the run. `setup` is copied. */
+Run *run_start(const FlowSetup *setup, Ledger *ledger);
 
 /* Works for a bounded time. Returns when it next wants to, or NEVER once it has ended. */
 Micros run_step(Run *run);

@@ -95,8 +95,10 @@ decode_with(const Document *document, Value tables, GError **error)
                       (int)value_get_integer(body, "first_line", 1), tables };
     Definition *definition =
         parse_one(origin, value_as_text(value_get(body, "source")), document->key.tenant, error);
-    if (definition)
+    if (definition) {
         definition->version = document->version;
+        definition->applied_at = document->saved_at;
+    }
     return definition;
 }
 

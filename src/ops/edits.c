@@ -4,6 +4,7 @@
 #include "flow/doubt.h"
 #include "flow/fate.h"
 #include "ops/definitions.h"
+#include "ops/flow_turn.h"
 #include "ops/records.h"
 
 #include <inttypes.h>
@@ -175,8 +176,14 @@ run_edit(Ops *ops, const char *flow, Edit *edit, Report *report, GError **error)
         return false;
 
     Value rows = builder_list(&edit->rows);
-    for (size_t i = 0; i < rows.size; i++)
-        report_row(report, edit_columns, rows.items[i]);
+    for (size_t i = 0; i < rows.size; i++) {
+        Value row = rows.items[i];
+        report_row(report, edit_columns, row);
+        if (value_get_integer(row, "records", 0) > 0
+            && !turn_ask(ops->store, value_get(row, "tenant").text, value_get(row, "name").text,
+                         error))
+            return false;
+    }
     if (edit->changed > 0 && edit->action != SKIP && !edit->delivered)
         log_info("the flow's next run sends them");
     return true;

@@ -5,6 +5,7 @@
 #include "defs/settings.h"
 #include "flow/preview.h"
 #include "ops/catalog.h"
+#include "ops/flow_turn.h"
 
 static void
 declare_connectors(void)
@@ -171,6 +172,7 @@ const Kind flow_kind = {
     .preview = preview,
     .start = flow_start,
     .status = flow_status,
+    .companions = flow_companions,
 };
 
 const Kind settings_kind = { .type = { "settings", settings_options, .per_tenant = true } };

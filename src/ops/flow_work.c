@@ -9,6 +9,7 @@
 #include "flow/run.h"
 #include "ops/definitions.h"
 #include "ops/flow_listener.h"
+#include "ops/flow_turn.h"
 
 #include <inttypes.h>
 
@@ -17,12 +18,16 @@ static const Micros first_poll = SECOND;
 static const Micros slowest_poll = 10 * SECOND;
 static const Micros slowest_after_failure = 5 * MINUTE;
 static const Micros lease_retry = 100 * MILLISECOND;
+static const Micros holder_check = SECOND;
+
+/* Processes that share a store each come to a turn a little late, so that they share the runs. */
+static const Micros turn_jitter = 20 * MILLISECOND;
 
 typedef struct {
     Work work;
     Ops *ops;
     const Definition *definition;
-    bool follows;
+    bool follows, is_served;
     Micros from, to;
     Task *task;
 
@@ -31,6 +36,8 @@ typedef struct {
     guint link;       /* the one to run */
     BoundFlow *flow;
     FlowListener listener;
+    Ledger *ledger;
+    Turn turn;
     Run *run;
     Micros started_at;
     Micros next_at; /* on the wall clock */
@@ -42,7 +49,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* for the rest */
     RunCounts shown;
-    bool is_pushed;
+    bool is_pushed, has_news;
     bool is_done;
 } FlowWork;
 
@@ -73,7 +80,7 @@ note_failure(FlowWork *work, GError *error)
         g_prefix_error(&error, "tenant %s: ", work->definition->tenant);
     g_prefix_error(&error, "flow \"%s\": ", current_name(work));
     bool is_wrong = error_is(error, ERROR_INVALID) || error_is(error, ERROR_NOT_FOUND);
-    if (!work->failure && (!work->follows || (is_wrong && work->runs == 0))) {
+    if (!work->failure && (!work->follows || (is_wrong && work->runs == 0 && !work->is_served))) {
         work->failure = error;
         return;
     }
@@ -90,17 +97,28 @@ add_followers(FlowWork *work, Texts names)
     }
 }
 
-static Micros
-next_time(const FlowWork *work, const FlowConfig *config)
+/* Served, a flow with no schedule polls only its own files and pushes, and no other system. */
+static bool
+takes_turns(const FlowWork *work, const FlowConfig *config)
 {
-    Micros now = clock_wall();
-    if (config->cron)
-        return cron_next(config->cron, now, config->zone);
-    if (config->interval)
-        return work->started_at + config->interval;
+    const SourceConnector *source = config->source->endpoint.connector->source;
+    return work->follows && work->link == 0
+           && (config->schedule || (work->is_served && !source->is_snapshot && !source->listen));
+}
+
+static Micros
+next_poll(const FlowWork *work)
+{
     if (work->failed_runs > 0)
-        return now + backoff_delay(work->failed_runs, first_poll, slowest_after_failure);
-    return now + backoff_delay(work->idle_runs + 1, first_poll, slowest_poll);
+        return clock_wall() + backoff_delay(work->failed_runs, first_poll, slowest_after_failure);
+    return clock_wall() + backoff_delay(work->idle_runs + 1, first_poll, slowest_poll);
+}
+
+static Micros
+next_turn(const FlowWork *work, const Turn *turn)
+{
+    Micros due = turn_due(turn, work->flow->definition);
+    return due == NEVER ? NEVER : due + g_random_int_range(0, (int)turn_jitter);
 }
 
 static void
@@ -145,6 +163,21 @@ tell_result(FlowWork *work, const RunCounts *counts, const Tally *tally)
     work->attention |= tally_attention(tally) > 0;
 }
 
+/* A run that was stopped leaves its turn open, for the next process to finish. */
+static void
+end_turn(FlowWork *work, bool ok, const Tally *tally)
+{
+    const int64_t *count = tally->by_status;
+    bool has_pending = count[RECORD_AWAIT] || count[RECORD_WAITING] || count[RECORD_GATHERED];
+    GError *error = NULL;
+    if (cancel_fired(work->ops->stop))
+        return;
+    if (turn_end(work->ops->store, &work->turn, !ok || has_pending, &error))
+        work->next_at = next_turn(work, &work->turn);
+    else
+        note_failure(work, error);
+}
+
 static void
 end_run(FlowWork *work)
 {
@@ -157,7 +190,9 @@ end_run(FlowWork *work)
     if (!ok)
         note_failure(work, error);
 
-    bool is_idle_poll = work->follows && !config->schedule && ok && !run_did_something(&counts);
+    bool is_turn = takes_turns(work, config);
+    bool is_idle_poll =
+        work->follows && !config->schedule && !is_turn && ok && !run_did_something(&counts);
     if (!is_idle_poll) {
         add_followers(work, ok ? config->then->success : config->then->failure);
         add_followers(work, config->then->always);
@@ -166,8 +201,10 @@ end_run(FlowWork *work)
         work->runs++;
         work->idle_runs = is_idle_poll ? work->idle_runs + 1 : 0;
         work->failed_runs = ok ? 0 : work->failed_runs + 1;
-        work->next_at = next_time(work, config);
+        work->next_at = next_poll(work);
     }
+    if (is_turn)
+        end_turn(work, ok, &tally);
 }
 
 static void
@@ -180,14 +217,25 @@ on_push(void *user)
         task_wake(work->task);
 }
 
+static void
+reconsider(Work *base)
+{
+    FlowWork *work = (FlowWork *)base;
+    LOCKED(&work->lock);
+    work->has_news = true;
+    task_wake(work->task);
+}
+
 /* A push starts a run at once, unless the flow has a schedule. */
 static bool
-take_push(FlowWork *work)
+take_news(FlowWork *work)
 {
     LOCKED(&work->lock);
-    bool is_pushed = work->is_pushed;
-    work->is_pushed = false;
-    return is_pushed && work->listener.flow && !work->listener.flow->setup.config->schedule;
+    bool has_news =
+        work->has_news
+        || (work->is_pushed && work->listener.flow && !work->listener.flow->setup.config->schedule);
+    work->is_pushed = work->has_news = false;
+    return has_news;
 }
 
 static bool
@@ -199,37 +247,79 @@ bind_flow(FlowWork *work, GError **error)
                || flow_listener_update(&work->listener, work->ops, work->flow->definition, error));
 }
 
-/* Returns false while the run has to wait for another to end. */
+/* Where it is not, says when to look again. `run --follow` begins with a run, due or not. */
 static bool
-begin_run(FlowWork *work)
+is_turn_due(FlowWork *work, GError **error)
+{
+    if (!turn_read(work->ops->store, work->flow->definition, &work->turn, error))
+        return false;
+    if (turn_due(&work->turn, work->flow->definition) <= clock_wall()
+        || (!work->is_served && work->runs == 0))
+        return true;
+    work->next_at = next_turn(work, &work->turn);
+    return false;
+}
+
+/* Leaves `run` NULL when there is to be none now. */
+static void
+try_to_begin(FlowWork *work, GError **error)
 {
     const char *tenant = work->definition->tenant;
     bool is_scheduled = work->follows || work->link > 0;
     bool paused = false;
+    if (!bind_flow(work, error)
+        || (is_scheduled && !flow_is_paused(work->ops, tenant, current_name(work), &paused, error)))
+        return;
+    if (paused) {
+        if (work->link == 0)
+            work->next_at = work->is_served ? NEVER : clock_wall() + first_poll;
+        return;
+    }
+    bool is_turn = takes_turns(work, work->flow->setup.config);
+    if (is_turn && !is_turn_due(work, error))
+        return;
+    work->ledger = ledger_open(work->ops->store, tenant, current_name(work), LEDGER_RUN, error);
+    /* Another process may have had the turn meanwhile. */
+    if (!work->ledger
+        || (is_turn
+            && !(is_turn_due(work, error)
+                 && turn_begin(work->ops->store, &work->turn, work->flow->definition, error))))
+        return;
+
+    FlowSetup *setup = &work->flow->setup;
+    setup->is_polling = work->follows;
+    setup->from = work->link == 0 ? work->from : 0;
+    setup->to = work->link == 0 ? work->to : 0;
+    work->run = run_start(setup, work->ledger);
+}
+
+/* Returns false while the run has to wait for another to end. */
+static bool
+begin_run(FlowWork *work)
+{
     GError *error = NULL;
     work->started_at = clock_wall();
-    if (bind_flow(work, &error)
-        && (!is_scheduled || flow_is_paused(work->ops, tenant, current_name(work), &paused, &error))
-        && !paused) {
-        FlowSetup *setup = &work->flow->setup;
-        setup->is_polling = work->follows;
-        setup->from = work->link == 0 ? work->from : 0;
-        setup->to = work->link == 0 ? work->to : 0;
-        work->run = run_start(setup, &error);
-    }
+    try_to_begin(work, &error);
     bool is_taken = error_is(error, ERROR_CONFLICT);
     if (is_taken && !work->follows && !work->has_said_waiting)
         log_info("waiting for another run of flow \"%s\" to end", current_name(work));
     work->has_said_waiting = is_taken;
-    if (is_taken)
+    if (error && work->link == 0)
+        work->next_at = clock_wall() + (is_taken ? holder_check : slowest_poll);
+    if (is_taken) {
         g_error_free(error);
-    else if (error)
+        work->runs += work->follows && work->link == 0; /* the other's run counts as the first */
+    } else if (error) {
         note_failure(work, error);
-
-    if (!work->run && work->link == 0)
-        work->next_at =
-            work->flow ? next_time(work, work->flow->setup.config) : clock_wall() + slowest_poll;
+    }
     return !is_taken || (work->follows && work->link == 0);
+}
+
+static void
+let_go(FlowWork *work)
+{
+    g_clear_pointer(&work->ledger, ledger_close);
+    g_clear_pointer(&work->flow, bound_flow_free);
 }
 
 static Micros
@@ -245,7 +335,7 @@ finish_work(FlowWork *work)
 static Micros
 next_link(FlowWork *work)
 {
-    g_clear_pointer(&work->flow, bound_flow_free);
+    let_go(work);
     bool is_stopped = cancel_fired(work->ops->stop);
     if (is_stopped && !work->follows && !work->failure)
         error_set(&work->failure, ERROR_CANCELLED,
@@ -266,11 +356,11 @@ step(void *state)
     if (!work->run && !cancel_fired(work->ops->stop)) {
         /* The wall clock may be set meanwhile, so a long wait is taken in pieces. */
         Micros wait =
-            work->follows && work->link == 0 && !take_push(work) ? work->next_at - clock_wall() : 0;
+            work->follows && work->link == 0 && !take_news(work) ? work->next_at - clock_wall() : 0;
         if (wait > 0)
             return clock_monotonic() + MIN(wait, MINUTE);
         if (!begin_run(work)) {
-            g_clear_pointer(&work->flow, bound_flow_free);
+            let_go(work);
             return clock_monotonic() + lease_retry;
         }
     }
@@ -365,10 +455,11 @@ flow_start(Ops *ops, const Definition *definition, const RunOptions *options, GE
     if (!read_span(definition->config, options, &from, &to, error))
         return NULL;
     FlowWork *work = g_new(FlowWork, 1);
-    *work = (FlowWork){ { done, progress, finish },
+    *work = (FlowWork){ { done, progress, finish, reconsider },
                         ops,
                         definition,
                         options->follow,
+                        options->is_served,
                         from,
                         to,
                         .chain = g_ptr_array_new_with_free_func(g_free),

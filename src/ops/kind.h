@@ -7,6 +7,7 @@
 
 typedef struct {
     bool follow;           /* go on until ops->stop fires */
+    bool is_served;        /* with `follow`: nobody asked for it to run just now */
     const char *from, *to; /* a past span to read again; flows only */
 } RunOptions;
 
@@ -23,6 +24,9 @@ struct Work {
     void (*progress)(Work *work, GString *line);
     /* Removes its tasks, reports the result and frees it. */
     bool (*finish)(Work *work, Report *report, GError **error);
+    /* Its definition, or one of its companions, has changed in the store. Where this is NULL, the
+     * service stops the work and starts it anew. */
+    void (*reconsider)(Work *work);
 };
 
 /* Any hook may be NULL. Rows carry "kind" and "name". */
@@ -38,6 +42,8 @@ typedef struct {
     Work *(*start)(Ops *ops, const Definition *definition, const RunOptions *options,
                    GError **error);
     bool (*status)(Ops *ops, const Definition *definition, Report *report, GError **error);
+    /* Kinds of documents that share a definition's tenant and name and bear on its running. */
+    const char *const *companions;
 } Kind;
 
 /* Both end in NULL. */

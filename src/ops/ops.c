@@ -12,6 +12,15 @@ static const PoolLimits flow_limits = { .workers = 8, .per_tenant = 4, .per_remo
 static const PoolLimits sync_limits = { .workers = 16, .per_tenant = 2, .per_remote = 8 };
 static const Micros progress_interval = 100 * MILLISECOND;
 
+static int
+new_wake_fd(void)
+{
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (fd < 0)
+        g_error("cannot create an event descriptor: %s", g_strerror(errno));
+    return fd;
+}
+
 Ops *
 ops_new(const char *store_location)
 {
@@ -20,9 +29,7 @@ ops_new(const char *store_location)
     ops->flow_pool = pool_new("flow", flow_limits);
     ops->sync_pool = pool_new("sync", sync_limits);
     ops->stop = cancel_new();
-    ops->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (ops->wake_fd < 0)
-        g_error("cannot create an event descriptor: %s", g_strerror(errno));
+    ops->wake_fd = new_wake_fd();
     return ops;
 }
 
@@ -33,11 +40,27 @@ ops_free(Ops *ops)
         return;
     pool_free(ops->flow_pool);
     pool_free(ops->sync_pool);
-    g_clear_pointer(&ops->unapplied, g_ptr_array_unref);
     cancel_free(ops->stop);
-    close(ops->wake_fd);
     store_free(ops->store);
+    ops_leave_thread(ops);
     g_free(ops);
+}
+
+Ops
+ops_for_thread(const Ops *ops)
+{
+    Ops copy = *ops;
+    copy.wake_fd = new_wake_fd();
+    copy.unapplied = NULL;
+    copy.progress = NULL;
+    return copy;
+}
+
+void
+ops_leave_thread(Ops *ops)
+{
+    g_clear_pointer(&ops->unapplied, g_ptr_array_unref);
+    close(ops->wake_fd);
 }
 
 void

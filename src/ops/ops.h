@@ -25,6 +25,10 @@ Ops *ops_new(const char *store_location);
 void ops_free(Ops *ops);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ops, ops_free)
 
+/* A copy that shares the store, the pools and `stop`, for another thread to wait with. */
+Ops ops_for_thread(const Ops *ops);
+void ops_leave_thread(Ops *ops);
+
 /* The tenant that the caller means. */
 static inline const char *
 ops_tenant(const Ops *ops)

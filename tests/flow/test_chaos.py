@@ -200,7 +200,9 @@ class Integration:
             assert statuses == {FINISHED if entries[0].document == latest else CHANGED}, story
         if self.kind == "steps":
             audited = [e.document["saved_as"] for e in self.auditor.ledger.get(latest["bill"], [])]
-            assert audited == [entry.id for entry in entries], story
+            # A document that changed after it was saved is not audited until a person has looked.
+            is_held = records[0].get("problem") == "changed between its steps"
+            assert audited == ([] if is_held else [entry.id for entry in entries]), story
 
 
 @pytest.mark.seeds(len(KINDS))
