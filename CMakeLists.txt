@@ -49,6 +49,8 @@ add_custom_command(OUTPUT ${console_files}
 set_source_files_properties(src/api/console_files.c PROPERTIES
     OBJECT_DEPENDS "${console_files}" INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR})
 
+file(GLOB vendors CONFIGURE_DEPENDS src/connectors/vendors/*.yaml)
+set_source_files_properties(src/connectors/vendors/builtin.c PROPERTIES OBJECT_DEPENDS "${vendors}")
 add_library(tenon_core STATIC ${sources})
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBRARIES simdjson::simdjson Threads::Threads csv m)

@@ -86,6 +86,8 @@ static const Option login_rows[] = {
       .help = "The seconds for which it lasts. Left out, ten minutes." },
     { OPTION("send", OPT_GROUP, LoginConfig, send), .table = &parameter_options,
       .help = "Where requests carry {{ token }}. Left out, it is a bearer token." },
+    { OPTION("signed", OPT_BOOL, LoginConfig, is_signed), .fallback = "false",
+      .help = "Whether the login itself gets the signature of `hmac` or `sign`." },
     { 0 },
 };
 
@@ -93,34 +95,52 @@ static const OptionTable login_options = { login_rows, sizeof(LoginConfig),
                                            .base = &request_options, .check = check_login };
 
 static bool
-check_hmac(OptionReader *reader, Value node, void *config, GError **error)
+check_signature(OptionReader *reader, Value node, void *config, GError **error)
 {
-    return check_sent(reader, node, ((const HmacConfig *)config)->send, "signature", error);
+    return check_sent(reader, node, ((const SignatureConfig *)config)->send, "signature", error);
 }
 
 static const Option hmac_rows[] = {
-    { OPTION("key", OPT_TEMPLATE, HmacConfig, key), .required = true, .secret = true,
+    { OPTION("key", OPT_TEMPLATE, SignatureConfig, key), .required = true, .secret = true,
       .help = "The signing key." },
-    { OPTION("text", OPT_TEMPLATE, HmacConfig, text), .required = true,
+    { OPTION("text", OPT_TEMPLATE, SignatureConfig, text), .required = true,
       .help =
           "What is signed, from method, path, query, params, body, timestamp, timestamp_ms and nonce." },
-    { OPTION("algorithm", OPT_CHOICE, HmacConfig, algorithm), .fallback = "sha256",
+    { OPTION("algorithm", OPT_CHOICE, SignatureConfig, algorithm), .fallback = "sha256",
       .choices = (const char *const[]){ "sha256", "sha1", "sha512", "md5", NULL },
       .help = "The hash." },
-    { OPTION("output", OPT_CHOICE, HmacConfig, output), .fallback = "hex",
+    { OPTION("output", OPT_CHOICE, SignatureConfig, output), .fallback = "hex",
       .choices = (const char *const[]){ "hex", "upper_hex", "base64", NULL },
       .help = "How the signature is spelled." },
-    { OPTION("send", OPT_GROUP, HmacConfig, send), .required = true, .table = &parameter_options,
+    { OPTION("send", OPT_GROUP, SignatureConfig, send), .required = true,
+      .table = &parameter_options,
       .help = "Where requests carry {{ signature }}, and the timestamp and nonce." },
     { 0 },
 };
 
-static const OptionTable hmac_options = { hmac_rows, sizeof(HmacConfig), .check = check_hmac };
+static const OptionTable hmac_options = { hmac_rows, sizeof(SignatureConfig),
+                                          .check = check_signature };
+
+static const Option sign_rows[] = {
+    { OPTION("value", OPT_EXPR, SignatureConfig, value), .required = true,
+      .help =
+          "The signature, from method, path, query, params, headers, body, timestamp and nonce." },
+    { OPTION("send", OPT_GROUP, SignatureConfig, send), .required = true,
+      .table = &parameter_options,
+      .help = "Where requests carry {{ signature }}, and the timestamp and nonce." },
+    { 0 },
+};
+
+static const OptionTable sign_options = { sign_rows, sizeof(SignatureConfig),
+                                          .check = check_signature };
 
 static bool
 check_auth(OptionReader *reader, Value node, void *config, GError **error)
 {
-    const AuthConfig *auth = config;
+    AuthConfig *auth = config;
+    auth->signature = auth->hmac ?: auth->sign;
+    if (auth->hmac && auth->sign)
+        return option_fail(reader, node, error, "\"auth\" takes \"hmac\" or \"sign\", not both");
     return !!auth->basic + !!auth->bearer + !!auth->oauth2 + !!auth->login <= 1
            || option_fail(
                reader, node, error,
@@ -140,6 +160,8 @@ static const Option auth_rows[] = {
       .help = "A key in a header or in the URL." },
     { OPTION("hmac", OPT_GROUP, AuthConfig, hmac), .table = &hmac_options,
       .help = "A signature, made afresh for each attempt." },
+    { OPTION("sign", OPT_GROUP, AuthConfig, sign), .table = &sign_options,
+      .help = "The same, for a signature that is any expression." },
     { 0 },
 };
 

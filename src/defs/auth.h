@@ -25,17 +25,20 @@ typedef struct {
     const Expr *token; /* NULL: the reply's cookies */
     const Expr *expires_in;
     const Parameters *send;
+    bool is_signed;
 } LoginConfig;
 
 typedef enum { HMAC_SHA256, HMAC_SHA1, HMAC_SHA512, HMAC_MD5 } HmacAlgorithm;
 typedef enum { OUTPUT_HEX, OUTPUT_UPPER_HEX, OUTPUT_BASE64 } SignatureOutput;
 
+/* `value`, or else an HMAC. */
 typedef struct {
+    const Expr *value;
     const Expr *key, *text;
     HmacAlgorithm algorithm;
     SignatureOutput output;
     const Parameters *send;
-} HmacConfig;
+} SignatureConfig;
 
 /* At most one of basic, bearer, oauth2 and login is set. */
 typedef struct {
@@ -44,7 +47,8 @@ typedef struct {
     const OAuthConfig *oauth2;
     const LoginConfig *login;
     const ApiKeyConfig *api_key;
-    const HmacConfig *hmac;
+    const SignatureConfig *hmac, *sign;
+    const SignatureConfig *signature; /* whichever of the two is set */
 } AuthConfig;
 
 extern const OptionTable auth_options;

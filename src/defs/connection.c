@@ -34,6 +34,15 @@ static const Option quota_rows[] = {
 
 static const OptionTable quota_options = { quota_rows, sizeof(QuotaConfig) };
 
+static bool
+check_endpoint(OptionReader *reader, Value node, G_GNUC_UNUSED void *config, GError **error)
+{
+    Value inputs = value_get(node, "inputs");
+    request_note_credentials(reader, inputs, true);
+    return !inputs.kind || inputs.kind == VALUE_OBJECT
+           || option_fail(reader, inputs, error, "\"inputs\" must be a mapping");
+}
+
 static const Option endpoint_rows[] = {
     { OPTION("auth", OPT_GROUP, EndpointConfig, auth), .table = &auth_options,
       .help = "How requests prove who sends them." },
@@ -47,11 +56,17 @@ static const Option endpoint_rows[] = {
       .help = "What is true of a reply that says to slow down, and that nothing was done." },
     { OPTION("expired", OPT_EXPR, EndpointConfig, expired),
       .help = "What is true of a reply that refuses the token or session, and so did nothing." },
+    { OPTION("retry_after", OPT_EXPR, EndpointConfig, retry_after),
+      .help = "The seconds that a throttled reply asks for, if not in Retry-After." },
+    { OPTION("inputs", OPT_TEMPLATE, EndpointConfig, inputs),
+      .help = "Values that are worked out once a run, and read anywhere as inputs.NAME." },
+    { OPTION("vendor", OPT_NAME, EndpointConfig, vendor),
+      .help = "The vendor whose presets complete a connection." },
     { 0 },
 };
 
 const OptionTable endpoint_options = { endpoint_rows, sizeof(EndpointConfig),
-                                       .base = &request_options };
+                                       .base = &request_options, .check = check_endpoint };
 
 static bool
 check_connection(OptionReader *reader, Value node, G_GNUC_UNUSED void *config, GError **error)
@@ -73,6 +88,7 @@ const OptionTable *
 connection_options(void)
 {
     static const OptionTable table = { connection_rows, sizeof(ConnectionConfig),
-                                       .base = &endpoint_options, .check = check_connection };
+                                       .base = &endpoint_options, .check = check_connection,
+                                       .role = ROLE_CONNECTION };
     return &table;
 }

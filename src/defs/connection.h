@@ -20,7 +20,9 @@ typedef struct {
     const TlsConfig *tls;
     const Expr *proxy;
     const QuotaConfig *quota;
-    const Expr *throttled, *expired;
+    const Expr *throttled, *expired, *retry_after;
+    const Expr *inputs;
+    const char *vendor;
 } EndpointConfig;
 
 extern const OptionTable endpoint_options;

@@ -53,7 +53,9 @@ definition_read(const DefinitionType *const *types, Origin origin, const YamlDoc
         .tree = value_copy(arena, document->root),
     };
     Value tree = definition->tree;
-    OptionReader reader = { { arena }, definition->file, definition->folder };
+    OptionReader reader = {
+        { arena }, definition->file, definition->folder, .presets = origin.presets
+    };
     const DefinitionType *type = definition->type = type_of(types, &reader, tree, error);
     if (!type)
         return NULL;
@@ -97,12 +99,15 @@ definitions_parse(const DefinitionType *const *types, Origin origin, Text source
         if (!definition)
             return NULL;
         g_ptr_array_add(definitions, definition);
+        if (origin.is_file)
+            origin.presets->note(origin.presets, definition->type->key, definition->tree);
     }
     return g_steal_pointer(&definitions);
 }
 
 GPtrArray *
-definitions_load(const DefinitionType *const *types, const char *path, GError **error)
+definitions_load(const DefinitionType *const *types, Presets *presets, const char *path,
+                 GError **error)
 {
     struct stat status;
     if (stat(path, &status) != 0) {
@@ -123,5 +128,6 @@ definitions_load(const DefinitionType *const *types, const char *path, GError **
     }
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autofree char *folder = g_path_get_dirname(absolute);
-    return definitions_parse(types, (Origin){ path, folder, 1 }, (Text){ source, size }, error);
+    Origin origin = { path, folder, 1, .presets = presets, .is_file = true };
+    return definitions_parse(types, origin, (Text){ source, size }, error);
 }

@@ -38,9 +38,12 @@ typedef struct {
     const char *folder;
     int first_line;
     Value tables; /* a tenant's, which take the place of the definition's own */
+    Presets *presets;
+    bool is_file; /* and not the store */
 } Origin;
 
 /* Each returns an array of Definitions, which frees them, or NULL. `types` ends in NULL. */
 GPtrArray *definitions_parse(const DefinitionType *const *types, Origin origin, Text source,
                              GError **error);
-GPtrArray *definitions_load(const DefinitionType *const *types, const char *path, GError **error);
+GPtrArray *definitions_load(const DefinitionType *const *types, Presets *presets, const char *path,
+                            GError **error);

@@ -216,14 +216,23 @@ read_option(OptionReader *reader, const Option *option, Value node, void *field,
     g_assert_not_reached();
 }
 
-static bool
-has_key(const OptionTable *table, const char *key)
+const Option *
+options_find(const OptionTable *table, const char *key)
 {
     for (const Option *option = table->options; option->name; option++) {
         if (g_str_equal(option->name, key))
-            return true;
+            return option;
     }
-    return table->base && has_key(table->base, key);
+    return table->base ? options_find(table->base, key) : NULL;
+}
+
+void
+options_list(const OptionTable *table, GPtrArray *keys)
+{
+    for (; table; table = table->base) {
+        for (const Option *option = table->options; option->name; option++)
+            g_ptr_array_add(keys, (char *)option->name);
+    }
 }
 
 /* The key of `node` under which a misplaced `key` would be right, or NULL. */
@@ -232,7 +241,7 @@ rightful_parent(const OptionTable *table, Value node, const char *key)
 {
     for (const Option *option = table->options; option->name; option++) {
         if (option->type == OPT_GROUP && value_get(node, option->name).kind
-            && has_key(option->table, key))
+            && options_find(option->table, key))
             return option->name;
     }
     return table->base ? rightful_parent(table->base, node, key) : NULL;
@@ -243,10 +252,7 @@ refuse_unknown_keys(OptionReader *reader, const OptionTable *table, const char *
                     GError **error)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (const OptionTable *part = table; part; part = part->base) {
-        for (const Option *option = part->options; option->name; option++)
-            g_ptr_array_add(known, (char *)option->name);
-    }
+    options_list(table, known);
     g_ptr_array_add(known, NULL);
     const char *const *names = (const char *const *)known->pdata;
 
@@ -321,6 +327,9 @@ read_struct(OptionReader *reader, const OptionTable *table, const char *what, Va
     if (node.kind != VALUE_OBJECT)
         return option_fail(reader, node, error, "\"%s\" must be a mapping of keys, not %s", what,
                            value_kind_name(node));
+    if (table->role && reader->presets
+        && !reader->presets->expand(reader->presets, reader, table, &node, error))
+        return false;
     return refuse_unknown_keys(reader, table, what, node, error)
            && fill(reader, table, what, node, config, error);
 }

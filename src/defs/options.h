@@ -54,12 +54,26 @@ typedef struct {
 #define OPTION(key, kind, Struct, field)                                                           \
     .name = (key), .type = (kind), .offset = offsetof(Struct, field)
 
+/* What a mapping is, where a vendor's presets may complete it. */
+typedef enum { ROLE_NONE, ROLE_CONNECTION, ROLE_SOURCE, ROLE_CALL, ROLE_TARGET } PresetRole;
+
+typedef struct Presets Presets;
+
 typedef struct {
     Compiler compiler;  /* its arena holds the configuration */
     const char *file;   /* for messages */
     const char *folder; /* absolute: what relative paths start from */
     Builder secrets;    /* the values, as written, of the options that are marked secret */
+    Presets *presets;   /* may be NULL */
 } OptionReader;
+
+struct Presets {
+    /* Rewrites a mapping that names a vendor into the keys of `table`. */
+    bool (*expand)(Presets *presets, OptionReader *reader, const OptionTable *table, Value *node,
+                   GError **error);
+    /* Is shown each definition of a file, so that the later ones can use a vendor among them. */
+    void (*note)(Presets *presets, const char *kind, Value tree);
+};
 
 struct OptionTable {
     const Option *options; /* ends in a row with no name */
@@ -70,7 +84,12 @@ struct OptionTable {
     size_t base_offset;
     /* Runs last, for rules that span keys. `node` is the mapping as written. May be NULL. */
     bool (*check)(OptionReader *reader, Value node, void *config, GError **error);
+    PresetRole role;
 };
+
+/* Both look in its bases too. The row is NULL when there is none. */
+const Option *options_find(const OptionTable *table, const char *key);
+void options_list(const OptionTable *table, GPtrArray *keys);
 
 /* Returns a new configuration in the reader's arena, or NULL with ERROR_INVALID. `what` names the
  * mapping in messages. */

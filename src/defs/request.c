@@ -11,17 +11,17 @@ is_template(const char *text)
 }
 
 /* A number inside a body is left alone, since a secret would come back as text. */
-static void
-note_credentials(OptionReader *reader, Value tree, bool numbers_too)
+void
+request_note_credentials(OptionReader *reader, Value tree, bool numbers_too)
 {
     for (size_t i = 0; tree.kind == VALUE_LIST && i < tree.size; i++)
-        note_credentials(reader, tree.items[i], false);
+        request_note_credentials(reader, tree.items[i], false);
     for (size_t i = 0; tree.kind == VALUE_OBJECT && i < tree.size; i++) {
         Value value = tree.members[i].value;
         bool may_be = value.kind == VALUE_TEXT || (numbers_too && value.kind == VALUE_NUMBER);
         if (may_be && is_credential(tree.members[i].key, value_as_text(value)))
             builder_add(&reader->secrets, value);
-        note_credentials(reader, value, false);
+        request_note_credentials(reader, value, false);
     }
 }
 
@@ -35,7 +35,7 @@ check_parameters(OptionReader *reader, Value node, G_GNUC_UNUSED void *config, G
             return option_fail(reader, value, error,
                                "\"%s\" must be a mapping of names to values, not %s", keys[i],
                                value_kind_name(value));
-        note_credentials(reader, value, true);
+        request_note_credentials(reader, value, true);
     }
     Value headers = value_get(node, "headers");
     for (size_t i = 0; headers.kind == VALUE_OBJECT && i < headers.size; i++) {
@@ -106,7 +106,7 @@ check_method(OptionReader *reader, Value node, RequestConfig *request, GError **
 static bool
 check_body(OptionReader *reader, Value body, GError **error)
 {
-    note_credentials(reader, body, false);
+    request_note_credentials(reader, body, false);
     if (body.kind != VALUE_TEXT || !strstr(body.text, "{{")
         || !g_regex_match_simple("^\\s*(\\{\\s*\"|\\[)", body.text, 0, 0))
         return true;
@@ -119,6 +119,7 @@ static bool
 check_request(OptionReader *reader, Value node, void *config, GError **error)
 {
     RequestConfig *request = config;
+    request_note_credentials(reader, value_get(node, "params"), false);
     request->names_format = value_get(node, "format").kind;
     if (request->format == FORMAT_XML)
         compiler_expect_xml(&reader->compiler);
@@ -141,6 +142,9 @@ static const Option request_rows[] = {
       .help = "GET, POST, PUT, PATCH or DELETE. POST for a target or with a body, otherwise GET." },
     { OPTION("body", OPT_TEMPLATE, RequestConfig, body),
       .help = "A mapping or a list, sent as JSON; or text, sent as it is." },
+    { OPTION("params", OPT_TEMPLATE, RequestConfig, params),
+      .help =
+          "Worked out for each request, whose query, headers, form and body read it as `params`." },
     { OPTION("format", OPT_CHOICE, RequestConfig, format), .choices = format_names,
       .help = "The reply's format; json unless given." },
     { OPTION("encoding", OPT_TEXT, RequestConfig, encoding),
@@ -173,8 +177,8 @@ parameters_mention(const Parameters *parameters, const char *name)
 bool
 request_mentions(const RequestConfig *request, const char *name)
 {
-    return mentions(request->url, name) || mentions(request->body, name)
-           || parameters_mention(&request->parameters, name);
+    return mentions(request->url, name) || mentions(request->params, name)
+           || mentions(request->body, name) || parameters_mention(&request->parameters, name);
 }
 
 bool

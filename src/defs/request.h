@@ -14,6 +14,7 @@ extern const OptionTable parameter_options;
 /* What is left out is NULL or 0, and is then taken from the connection. */
 typedef struct {
     Parameters parameters;
+    const Expr *params; /* what the parameters and the body read by that name */
     const Expr *url;
     const char *method; /* in upper case */
     const Expr *body;
@@ -31,6 +32,9 @@ bool request_mentions(const RequestConfig *request, const char *name);
 
 /* Whether the parameters read `name`. */
 bool parameters_mention(const Parameters *parameters, const char *name);
+
+/* For a check: notes the credentials typed into a tree, known by their keys. */
+void request_note_credentials(OptionReader *reader, Value tree, bool numbers_too);
 
 /* For a check: notes the credentials typed into `url`, as written, among the definition's secrets.
  */

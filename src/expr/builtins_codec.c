@@ -58,18 +58,40 @@ run_base64(Call *call)
 
 /* GLib's decoder would pass over what is not base64. */
 static bool
-run_from_base64(Call *call)
+decode_base64(Call *call, char **decoded, size_t *size)
 {
     Text text = call->input.text;
     char *standard = arena_copy(call->arena, text.data, text.size);
     g_strdelimit(g_strdelimit(standard, "-", '+'), "_", '/');
-    char *bytes = arena_alloc(call->arena, text.size + 1);
-    size_t size = 0;
-    if (sodium_base642bin((unsigned char *)bytes, text.size, standard, text.size, "= \r\n", &size,
+    char *bytes = *decoded = arena_alloc(call->arena, text.size + 1);
+    if (sodium_base642bin((unsigned char *)bytes, text.size, standard, text.size, "= \r\n", size,
                           NULL, sodium_base64_VARIANT_ORIGINAL_NO_PADDING)
         != 0)
         return call_fail(call, "the text is not base64");
-    return call_return_decoded(call, (Text){ bytes, size });
+    return true;
+}
+
+static bool
+run_from_base64(Call *call)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    return decode_base64(call, &bytes, &size) && call_return_decoded(call, (Text){ bytes, size });
+}
+
+static bool
+run_base64_xor(Call *call)
+{
+    Text key = call->args[0].text;
+    char *bytes = NULL;
+    size_t size = 0;
+    if (!decode_base64(call, &bytes, &size))
+        return false;
+    if (size > key.size)
+        return call_fail(call, "it has %zu bytes, and the key only %zu", size, key.size);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (char)(bytes[i] ^ key.data[i]);
+    return return_base64(call, bytes, size);
 }
 
 static bool
@@ -122,12 +144,39 @@ run_escape(Call *call)
     return call_return_text(call, text_of(text));
 }
 
+static void
+append_unit(GString *out, gunichar unit)
+{
+    g_string_append(out, "\\u");
+    for (int shift = 12; shift >= 0; shift -= 4)
+        g_string_append_c(out, "0123456789abcdef"[(unit >> shift) & 0xF]);
+}
+
+static Text
+escape_beyond_ascii(Arena *arena, Text json)
+{
+    g_autoptr(GString) out = g_string_sized_new(json.size);
+    for (const char *at = json.data; *at; at = g_utf8_next_char(at)) {
+        if ((guchar)*at < 0x80) {
+            g_string_append_c(out, *at);
+            continue;
+        }
+        gunichar code = g_utf8_get_char(at);
+        if (code > 0xFFFF)
+            append_unit(out, 0xD7C0 + (code >> 10));
+        append_unit(out, code > 0xFFFF ? 0xDC00 + (code & 0x3FF) : code);
+    }
+    return text_copy(arena, text_of_buffer(out));
+}
+
 static bool
 run_to_json(Call *call)
 {
     if (value_find_bad_text(call->input.value).kind)
         return call_fail(call, "it holds broken text, such as half of a surrogate pair");
     Text json = json_text(call->arena, call->input.value);
+    if (value_is_true(call->args[0].value))
+        json = escape_beyond_ascii(call->arena, json);
     return text_size_check(json.size, call->error) && call_return(call, value_text(json));
 }
 
@@ -154,13 +203,16 @@ const Builtin codec_builtins[] = {
     { "base64", TAKES_TEXT, "", run_base64, "In base64." },
     { "b64encode", TAKES_TEXT, "", run_base64, "The same as base64." },
     { "b64decode", TAKES_TEXT, "", run_from_base64, "The text that this base64 stands for." },
+    { "b64xor", TAKES_TEXT, "key:text", run_base64_xor,
+      "The bytes of this base64, XORed with the start of a key, in base64." },
     { "urlencode", TAKES_VALUE, "", run_urlencode,
       "Text escaped for a URL, or an object as a query.", .is_escaped = true },
     { "urldecode", TAKES_TEXT, "", run_urldecode, "With %XX escapes undone." },
     { "safe", TAKES_ANY, "", run_safe, "Unchanged; in a URL, it is not escaped.",
       .is_escaped = true },
     { "escape", TAKES_TEXT, "", run_escape, "Escaped for XML or HTML." },
-    { "tojson", TAKES_ANY, "", run_to_json, "As compact JSON text." },
+    { "tojson", TAKES_ANY, "ascii=false", run_to_json,
+      "As compact JSON text; with ascii, other characters are escaped." },
     { "fromjson", TAKES_TEXT, "", run_from_json, "The value that this JSON text holds." },
     { "uuid", TAKES_NOTHING, "", run_uuid, "A random UUID, new each time." },
     { 0 },

@@ -83,12 +83,32 @@ run_to_object(Call *call)
     return call_return(call, builder_object(&object));
 }
 
+static bool
+run_named(Call *call)
+{
+    Value row = call->input.value;
+    Value names = call->args[0].value;
+    if (row.kind != VALUE_LIST || names.kind != VALUE_LIST)
+        return call_fail(call, "it takes a list of values and a list of names");
+    if (row.size != names.size)
+        return call_fail(call, "there are %u values for %u names", row.size, names.size);
+    Member *members = arena_array(call->arena, Member, row.size);
+    for (size_t i = 0; i < row.size; i++) {
+        Text name;
+        if (!value_to_text(names.items[i], &name, call->error))
+            return false;
+        members[i] = (Member){ name.data, (uint32_t)name.size, .value = row.items[i] };
+    }
+    return call_return(call, value_object(members, row.size));
+}
+
 const Builtin object_builtins[] = {
     { "keys", TAKES_OBJECT, "", run_parts, "A list of its keys.", PART_KEY },
     { "values", TAKES_OBJECT, "", run_parts, "A list of its values.", PART_VALUE },
     { "items", TAKES_OBJECT, "", run_parts, "A list of { key, value }.", PART_BOTH },
     { "to_object", TAKES_LIST, "key:each='key', value:each='value'", run_to_object,
       "An object with a key for each item." },
+    { "named", TAKES_ANY, "names", run_named, "An object that gives a row's values these names." },
     { "only", TAKES_OBJECT, "keys:rest", run_keep, "With just these keys.", true },
     { "without", TAKES_OBJECT, "keys:rest", run_keep, "Without these keys.", false },
     { "compact", TAKES_OBJECT, "", run_compact, "Without the keys whose value is null." },

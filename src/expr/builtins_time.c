@@ -10,7 +10,7 @@ static const Micros unit_lengths[] = { SECOND, MINUTE, HOUR, DAY, 7 * DAY };
 static bool
 prepare_zone(Parser *parser, Node *node)
 {
-    if (!node->parts[2])
+    if (!node->parts[2] || !node_is_text(node->parts[2]))
         return true;
     GTimeZone *zone = datetime_zone(node->parts[2]->value.text, &parser->error);
     if (zone)
@@ -43,6 +43,21 @@ zone_of(const Call *call)
     return named ? (GTimeZone *)named : call->eval->host->zone;
 }
 
+/* For a call whose second argument may name a zone, which need not be a constant. */
+static bool
+zone_given(Call *call, GTimeZone **zone)
+{
+    *zone = zone_of(call);
+    if (!call->node->parts[2] || call->node->binding->prepared)
+        return true;
+    g_autoptr(GError) unknown = NULL;
+    *zone = datetime_zone(call->args[1].text.data ?: "", &unknown);
+    if (!*zone)
+        return call_fail(call, "%s", unknown->message);
+    arena_adopt(call->arena, *zone, (GDestroyNotify)g_time_zone_unref);
+    return true;
+}
+
 static bool
 return_written(Call *call, Text text)
 {
@@ -71,8 +86,9 @@ run_format(Call *call)
     const char *format = call->args[0].text.data;
     if (!node_is_text(call->node->parts[1]) && !is_format(call->arena, format))
         return call_fail(call, "\"%s\" " FORMAT_ADVICE, format);
-    return return_written(call,
-                          datetime_format(call->arena, call->input.integer, zone_of(call), format));
+    GTimeZone *zone = NULL;
+    return zone_given(call, &zone)
+           && return_written(call, datetime_format(call->arena, call->input.integer, zone, format));
 }
 
 static bool
@@ -89,9 +105,11 @@ run_parse(Call *call)
     Micros time = 0;
     if (text.size == 0)
         return true;
-    return (format ? datetime_parse_as(text, format, zone_of(call), &time, call->error)
-                   : datetime_parse(text, zone_of(call), &time, call->error))
-           && return_time(call, time);
+    GTimeZone *zone = NULL;
+    return zone_given(call, &zone)
+           && (format ? datetime_parse_as(text, format, zone, &time, call->error)
+                      : datetime_parse(text, zone, &time, call->error))
+           && return_written(call, datetime_iso(call->arena, time, zone));
 }
 
 static int64_t
@@ -176,16 +194,16 @@ run_start_of(Call *call)
 const Builtin time_builtins[] = {
     { "now", TAKES_NOTHING, "", run_now, "The present time, to the millisecond." },
     { "today", TAKES_NOTHING, "", run_now, "The present date.", true },
-    { "date", TAKES_TIME, "format:text='%Y-%m-%d', zone:name?", run_format,
+    { "date", TAKES_TIME, "format:text='%Y-%m-%d', zone:text?", run_format,
       "A time's date, as text.", .prepare = prepare_format },
-    { "datetime", TAKES_TIME, "format:text='%Y-%m-%d %H:%M:%S', zone:name?", run_format,
+    { "datetime", TAKES_TIME, "format:text='%Y-%m-%d %H:%M:%S', zone:text?", run_format,
       "A time's date and clock time, as text.", .prepare = prepare_format },
-    { "strftime", TAKES_TIME, "format:text, zone:name?", run_format, "A time in this format.",
+    { "strftime", TAKES_TIME, "format:text, zone:text?", run_format, "A time in this format.",
       .prepare = prepare_format },
     { "isoformat", TAKES_TIME, "", run_iso, "A time in ISO 8601, with its offset." },
     { "timestamp", TAKES_TIME, "unit:s|ms|us='s'", run_timestamp,
       "A time as a whole number since 1970." },
-    { "parse_date", TAKES_TEXT, "format:text?, zone:name?", run_parse,
+    { "parse_date", TAKES_TEXT, "format:text?, zone:text?", run_parse,
       "The time in a text of this format, or of this zone.", .prepare = prepare_zone },
     { "date_add", TAKES_TIME, "amount:int, unit:" UNITS "='days'", run_add,
       "A later time, or an earlier one for a negative amount." },

@@ -80,8 +80,10 @@ static const Option step_rows[] = {
           "What this step sends, made from the record, `mapped` and `steps`. Left out, the flow's `map`." },
     { 0 },
 };
-static const OptionTable step_options = { step_rows, sizeof(Step), NULL, &target_endpoint_options,
-                                          .check = check_step };
+static const OptionTable step_options = {
+    step_rows,           sizeof(Step),       NULL, &target_endpoint_options,
+    .check = check_step, .role = ROLE_TARGET
+};
 
 static bool
 check_group(OptionReader *reader, Value node G_GNUC_UNUSED, void *config, GError **error)

@@ -69,8 +69,10 @@ static const Option for_each_rows[] = {
       .help = "A key under which each record keeps the item that it was read for." },
     { 0 },
 };
-static const OptionTable for_each_options = { for_each_rows, sizeof(ForEach), "flow",
-                                              &source_endpoint_options, .check = check_for_each };
+static const OptionTable for_each_options = {
+    for_each_rows,           sizeof(ForEach),  "flow", &source_endpoint_options,
+    .check = check_for_each, .role = ROLE_CALL
+};
 
 static const Option recurse_rows[] = {
     { OPTION("root", OPT_VALUE, Recurse, root),
@@ -159,5 +161,7 @@ static const Option source_rows[] = {
           "The most pages asked for at once, where the source gives a total. Left out, as many as the target takes requests, up to 16." },
     { 0 },
 };
-const OptionTable source_options = { source_rows, sizeof(Source), NULL, &source_endpoint_options,
-                                     .check = check_source };
+const OptionTable source_options = {
+    source_rows,           sizeof(Source),     NULL, &source_endpoint_options,
+    .check = check_source, .role = ROLE_SOURCE
+};

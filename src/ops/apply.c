@@ -19,7 +19,7 @@ without_credentials(Ops *ops, Arena *arena, const Definition *definition, Value 
         return NULL;
     Document document = { catalog_key(definition),
                           .body = catalog_encode(arena, definition, source) };
-    g_autoptr(Definition) clean = catalog_decode(&document, error);
+    g_autoptr(Definition) clean = catalog_decode(ops, &document, error);
     return clean && typed_secrets_check_none(clean, error) ? g_steal_pointer(&clean) : NULL;
 }
 
@@ -31,7 +31,7 @@ apply_one(Ops *ops, Definition *next, ApplyOptions options, Report *report, GErr
     if (!store_get(ops->store, arena, catalog_key(next), LATEST_VERSION, &stored, error))
         return false;
     /* One that this release cannot read must not stand in the way of its correction. */
-    g_autoptr(Definition) current = stored.version ? catalog_decode(&stored, NULL) : NULL;
+    g_autoptr(Definition) current = stored.version ? catalog_decode(ops, &stored, NULL) : NULL;
     Value unsaved;
     g_autoptr(Definition) clean = without_credentials(ops, arena, next, &unsaved, error);
     if (!clean || (!options.dry_run && !typed_secrets_save(ops->store, next, unsaved, error)))
@@ -127,7 +127,7 @@ ops_rollback(Ops *ops, const char *name, StatePolicy state, Report *report, GErr
                         documents[0].key.kind, documents[i].key.kind, name);
         Document earlier;
         Definition *definition = find_earlier(ops, arena, &documents[i], &earlier, error)
-                                     ? catalog_decode(&earlier, error)
+                                     ? catalog_decode(ops, &earlier, error)
                                      : NULL;
         if (!definition)
             return false;

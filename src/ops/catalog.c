@@ -1,5 +1,6 @@
 #include "ops/catalog.h"
 
+#include "connectors/vendors/vendors.h"
 #include "data/json.h"
 #include "ops/kind.h"
 
@@ -65,6 +66,23 @@ catalog_source(Arena *arena, const Document *document, Text *source, GError **er
     return true;
 }
 
+bool
+catalog_vendors(void *ops, Builder *sources, GError **error)
+{
+    Document *documents = NULL;
+    size_t count = 0;
+    if (!store_list(((Ops *)ops)->store, sources->arena, (DocumentKey){ "", VENDOR_KIND },
+                    &documents, &count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Text source;
+        if (!catalog_source(sources->arena, &documents[i], &source, error))
+            return false;
+        builder_put(sources, text_of(documents[i].key.name), value_text(source));
+    }
+    return true;
+}
+
 static Definition *
 parse_one(Origin origin, Text source, const char *tenant, GError **error)
 {
@@ -78,21 +96,22 @@ parse_one(Origin origin, Text source, const char *tenant, GError **error)
 }
 
 static Definition *
-copy_for(const Definition *definition, const char *tenant, Value tables, GError **error)
+copy_for(Ops *ops, const Definition *definition, const char *tenant, Value tables, GError **error)
 {
-    Origin origin = { definition->file, definition->folder, definition->first_line, tables };
+    Origin origin = { definition->file, definition->folder, definition->first_line, tables,
+                      ops->vendors };
     return parse_one(origin, definition->source, tenant, error);
 }
 
 static Definition *
-decode_with(const Document *document, Value tables, GError **error)
+decode_with(Ops *ops, const Document *document, Value tables, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Value body;
     if (!read_body(arena, document, &body, error))
         return NULL;
     Origin origin = { unescaped_path(arena, body, "file"), unescaped_path(arena, body, "folder"),
-                      (int)value_get_integer(body, "first_line", 1), tables };
+                      (int)value_get_integer(body, "first_line", 1), tables, ops->vendors };
     Definition *definition =
         parse_one(origin, value_as_text(value_get(body, "source")), document->key.tenant, error);
     if (definition) {
@@ -103,9 +122,9 @@ decode_with(const Document *document, Value tables, GError **error)
 }
 
 Definition *
-catalog_decode(const Document *document, GError **error)
+catalog_decode(Ops *ops, const Document *document, GError **error)
 {
-    return decode_with(document, VALUE_NONE, error);
+    return decode_with(ops, document, VALUE_NONE, error);
 }
 
 static bool
@@ -178,7 +197,7 @@ catalog_list(Ops *ops, const DefinitionType *type, const char *name, GError **er
 
     g_autoptr(GPtrArray) definitions = definition_array();
     for (size_t i = 0; i < count; i++) {
-        Definition *definition = catalog_decode(&documents[i], error);
+        Definition *definition = catalog_decode(ops, &documents[i], error);
         if (!definition)
             return NULL;
         g_ptr_array_add(definitions, definition);
@@ -205,14 +224,14 @@ catalog_get_version(Ops *ops, DocumentKey key, int64_t version, Value tables, GE
 {
     for (guint i = 0; ops->unapplied && i < ops->unapplied->len; i++) {
         if (has_key(ops->unapplied->pdata[i], key))
-            return copy_for(ops->unapplied->pdata[i], key.tenant, tables, error);
+            return copy_for(ops, ops->unapplied->pdata[i], key.tenant, tables, error);
     }
     g_autoptr(Arena) arena = arena_new();
     Document document;
     if (!store_get(ops->store, arena, key, version, &document, error))
         return NULL;
     if (document.version > 0)
-        return decode_with(&document, tables, error);
+        return decode_with(ops, &document, tables, error);
     error_set(error, ERROR_NOT_FOUND, "tenant %s has no %s named \"%s\"", key.tenant, key.kind,
               key.name);
     error_set_hint(error, "put it in the same file, or apply it first");
@@ -270,7 +289,7 @@ add_for_tenants(Ops *ops, GPtrArray *definitions, Definition *taken, const GPtrA
         return add_once(definitions, g_steal_pointer(&definition), error);
 
     for (guint i = 0; i + 1 < tenants->len; i++) {
-        if (!add_once(definitions, copy_for(definition, tenants->pdata[i], VALUE_NONE, error),
+        if (!add_once(definitions, copy_for(ops, definition, tenants->pdata[i], VALUE_NONE, error),
                       error))
             return false;
     }
@@ -288,7 +307,8 @@ catalog_read_files(Ops *ops, char *const *paths, GError **error)
 
     g_autoptr(GPtrArray) definitions = definition_array();
     for (; *paths; paths++) {
-        g_autoptr(GPtrArray) read = definitions_load(definition_types(), *paths, error);
+        g_autoptr(GPtrArray) read =
+            definitions_load(definition_types(), ops->vendors, *paths, error);
         if (!read)
             return NULL;
         while (read->len > 0) {

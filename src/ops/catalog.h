@@ -7,7 +7,7 @@ DocumentKey catalog_key(const Definition *definition);
 
 /* The body under which a definition is saved, with `source` as its text. */
 Text catalog_encode(Arena *arena, const Definition *definition, Text source);
-Definition *catalog_decode(const Document *document, GError **error);
+Definition *catalog_decode(Ops *ops, const Document *document, GError **error);
 
 /* A definition's text as it was saved, without reading it. */
 bool catalog_source(Arena *arena, const Document *document, Text *source, GError **error);
@@ -27,6 +27,9 @@ Definition *catalog_get(Ops *ops, DocumentKey key, GError **error);
 /* The same for any version, compiled with `tables` in place of its own tables of those names. */
 Definition *catalog_get_version(Ops *ops, DocumentKey key, int64_t version, Value tables,
                                 GError **error);
+
+/* Adds the name and the text of each applied vendor to `sources`. */
+bool catalog_vendors(void *ops, Builder *sources, GError **error);
 
 /* Reads files, and gives each definition its tenant: a copy for each, under --all-tenants. */
 GPtrArray *catalog_read_files(Ops *ops, char *const *paths, GError **error);

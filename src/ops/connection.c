@@ -33,23 +33,28 @@ try_connection(Ops *ops, const Definition *definition, GError **error)
 }
 
 static bool
-names_connection(Value tree, const char *name)
+goes_through(const Endpoint *endpoint, const char *name)
 {
-    if (text_equal(value_as_text(value_get(value_get(tree, "http"), "connection")), text_of(name)))
-        return true;
-    for (size_t i = 0; (tree.kind == VALUE_LIST || tree.kind == VALUE_OBJECT) && i < tree.size;
-         i++) {
-        if (names_connection(tree.kind == VALUE_LIST ? tree.items[i] : tree.members[i].value, name))
+    return text_equal(value_as_text(value_get(endpoint->node, "connection")), text_of(name));
+}
+
+static bool
+uses_connection(const FlowConfig *flow, const char *name)
+{
+    for (size_t i = 0; i < flow->step_count; i++) {
+        if (goes_through(&flow->steps[i].endpoint, name))
             return true;
     }
-    return false;
+    const ForEach *each = flow->source->for_each;
+    return goes_through(&flow->source->endpoint, name) || (each && goes_through(&each->call, name));
 }
 
 /* As written, without the query, which may hold a key that is changed from time to time. */
 static Text
 address_of(const Definition *connection)
 {
-    const char *url = value_get(connection->tree, "url").text;
+    const char *url =
+        expr_source(((const ConnectionConfig *)connection->config)->endpoint.request.url).text;
     size_t size = strcspn(url, "?");
     return (Text){ url, size - (size && url[size - 1] == '/') };
 }
@@ -68,9 +73,9 @@ replace(Ops *ops, const Definition *current, const Definition *next, StatePolicy
                     &count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(Definition) flow = catalog_decode(&flows[i], NULL);
+        g_autoptr(Definition) flow = catalog_decode(ops, &flows[i], NULL);
         bool must_ask = false;
-        if (flow && names_connection(flow->tree, next->name)
+        if (flow && uses_connection(flow->config, next->name)
             && !flow_move_state(ops, flow, state, dry_run, &must_ask, error))
             return false;
         if (!must_ask)

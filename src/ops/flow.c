@@ -74,7 +74,7 @@ read_settings(Ops *ops, Arena *arena, const char *tenant, Settings *all, GError 
                     &count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(Definition) applied = catalog_decode(&documents[i], error);
+        g_autoptr(Definition) applied = catalog_decode(ops, &documents[i], error);
         if (!applied)
             return false;
         add_settings(arena, all, applied);

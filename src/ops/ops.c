@@ -1,6 +1,8 @@
 #include "ops/ops.h"
 
 #include "base/log.h"
+#include "connectors/vendors/vendors.h"
+#include "ops/catalog.h"
 #include "ops/kind.h"
 
 #include <errno.h>
@@ -26,6 +28,7 @@ ops_new(const char *store_location)
 {
     Ops *ops = g_new0(Ops, 1);
     ops->store = store_new(store_location);
+    ops->vendors = vendors_new(catalog_vendors, ops);
     ops->flow_pool = pool_new("flow", flow_limits);
     ops->sync_pool = pool_new("sync", sync_limits);
     ops->stop = cancel_new();
@@ -40,6 +43,7 @@ ops_free(Ops *ops)
         return;
     pool_free(ops->flow_pool);
     pool_free(ops->sync_pool);
+    vendors_free(ops->vendors);
     cancel_free(ops->stop);
     store_free(ops->store);
     ops_leave_thread(ops);

@@ -17,6 +17,7 @@ typedef struct Ops {
     Cancel *stop;
     int wake_fd;
     GPtrArray *unapplied; /* definitions under check or preview, which hide the applied ones */
+    Presets *vendors;
     /* Shows a line of progress, or removes it when given NULL. May be NULL. */
     void (*progress)(const char *line);
 } Ops;

@@ -119,7 +119,9 @@ answer_read(const HttpEndpoint *endpoint, const RequestConfig *request, const Ht
                         MEMBER("headers", http_reply_headers(reply, arena)), MEMBER("text", text));
     if (request->format == FORMAT_XML)
         names = with_inner_fields(arena, names, answer.scope.record);
-    answer.scope.fallbacks = value_with(arena, names, TEXT("http"), http);
+    answer.scope = (Scope){ arena, answer.scope.host, answer.scope.record,
+                            endpoint_scope(endpoint, arena, VALUE_NONE).names,
+                            value_with(arena, names, TEXT("http"), http) };
     return answer;
 }
 

@@ -56,6 +56,18 @@ is_throttle(const Attempt *attempt, const Answer *answer)
            || answer_shows(answer, attempt->endpoint->throttled);
 }
 
+/* 0 when the reply does not say. */
+static Micros
+wait_asked(const Expr *retry_after, const Answer *answer)
+{
+    Value said;
+    int64_t seconds = 0;
+    if (!retry_after || !expr_eval(retry_after, &answer->scope, &said, NULL)
+        || !value_as_integer(said, &seconds))
+        return 0;
+    return CLAMP(seconds, 0, DAY / SECOND) * SECOND;
+}
+
 static void
 end_throttled(Attempt *attempt, const Answer *answer)
 {
@@ -65,7 +77,8 @@ end_throttled(Attempt *attempt, const Answer *answer)
     exchange->reply = answer_shown(answer);
     Micros wait = 0;
     GError *error = NULL;
-    if (quota_hold(attempt->endpoint->quota, exchange->retry_after, &wait, &error))
+    Micros asked = exchange->retry_after ?: wait_asked(attempt->endpoint->retry_after, answer);
+    if (quota_hold(attempt->endpoint->quota, asked, &wait, &error))
         end_waiting(attempt, wait, reason);
     else
         end_unsent(attempt, error);

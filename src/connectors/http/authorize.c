@@ -1,5 +1,7 @@
 #include "connectors/http/authorize.h"
 
+#include "data/json.h"
+
 void
 authorize_basic(const HttpEndpoint *endpoint, const char *user, const char *password, Draft *draft,
                 Arena *arena)
@@ -63,7 +65,7 @@ add_token(const LoginConfig *login, const char *token, const Scope *scope, Draft
 }
 
 static Value
-signature_of(const HmacConfig *hmac, Text key, Text text, Arena *arena)
+hmac_of(const SignatureConfig *hmac, Text key, Text text, Arena *arena)
 {
     static const GChecksumType hashes[] = { [HMAC_SHA256] = G_CHECKSUM_SHA256,
                                             [HMAC_SHA1] = G_CHECKSUM_SHA1,
@@ -86,44 +88,58 @@ signature_of(const HmacConfig *hmac, Text key, Text text, Arena *arena)
 }
 
 static Value
-signed_parts(const Draft *draft, Arena *arena)
+signed_parts(const SignatureConfig *config, const Draft *draft, Arena *arena)
 {
     Value params = draft->query.kind ? draft->query : value_object(NULL, 0);
-    for (size_t i = 0; i < draft->form.size; i++)
-        params = value_with(arena, params, member_key(&draft->form.members[i]),
-                            draft->form.members[i].value);
-    Text body = draft_payload(draft, arena);
+    for (size_t i = 0; i < draft->form.size; i++) {
+        Value field = draft->form.members[i].value;
+        params =
+            value_with(arena, params, member_key(&draft->form.members[i]),
+                       value_as_text(field).data ? field : value_text(json_text(arena, field)));
+    }
+    /* Encoding a large form takes as long as signing it. */
+    bool skips_body = config->value && !expr_mentions(config->value, "body");
+    Text body = skips_body ? TEXT("") : draft_payload(draft, arena);
     return value_object_of(arena, MEMBER("method", value_string(draft->method)),
                            MEMBER("path", value_string(draft->url.path)),
                            MEMBER("query", value_string(draft_query(draft, arena))),
-                           MEMBER("params", params),
+                           MEMBER("params", params), MEMBER("headers", draft->headers),
                            MEMBER("body", value_text(body.data ? body : TEXT(""))));
 }
 
 /* `send` is applied twice: first with a null signature, so that its timestamp is signed too. */
 static bool
-add_signature(const HmacConfig *hmac, Scope scope, Draft *draft, GError **error)
+add_signature(const SignatureConfig *config, Scope scope, Draft *draft, GError **error)
 {
     Arena *arena = scope.arena;
     Micros now = clock_wall();
     char *nonce = arena_adopt(arena, g_uuid_string_random(), g_free);
     scope.names =
         value_object_of(arena, MEMBER("token", value_get(scope.names, "token")),
+                        MEMBER("inputs", value_get(scope.names, "inputs")),
                         MEMBER("timestamp", value_integer(arena, now / SECOND)),
                         MEMBER("timestamp_ms", value_integer(arena, now / MILLISECOND)),
                         MEMBER("nonce", value_string(nonce)), MEMBER("signature", value_null()));
-    if (!draft_add(draft, hmac->send, &scope, error))
+    if (!draft_add(draft, config->send, &scope, error))
         return false;
 
-    scope.fallbacks = signed_parts(draft, arena);
-    Text key;
+    scope.fallbacks = signed_parts(config, draft, arena);
+    Text key = { 0 };
     Text text;
-    if (!expr_eval_text(hmac->key, &scope, &key, error)
-        || !expr_eval_text(hmac->text, &scope, &text, error))
+    if ((config->key && !expr_eval_text(config->key, &scope, &key, error))
+        || !expr_eval_text(config->value ?: config->text, &scope, &text, error))
         return false;
-    scope.names =
-        value_with(arena, scope.names, TEXT("signature"), signature_of(hmac, key, text, arena));
-    return draft_add(draft, hmac->send, &scope, error);
+    Value signature = config->value ? value_text(text) : hmac_of(config, key, text, arena);
+    scope.names = value_with(arena, scope.names, TEXT("signature"), signature);
+    return draft_add(draft, config->send, &scope, error);
+}
+
+bool
+authorize_sign(const HttpEndpoint *endpoint, Draft *draft, Arena *arena, GError **error)
+{
+    const SignatureConfig *config = endpoint->access->auth->signature;
+    return !config
+           || add_signature(config, endpoint_scope(endpoint, arena, VALUE_NONE), draft, error);
 }
 
 bool
@@ -137,7 +153,7 @@ authorize(const HttpEndpoint *endpoint, const char *token, Draft *draft, Arena *
                                  value_object_of(arena, MEMBER("token", value_string(token))));
     return (add_fixed(endpoint, &scope, draft, error)
             && (!token || add_token(auth->login, token, &scope, draft, error))
-            && (!auth->hmac || add_signature(auth->hmac, scope, draft, error)))
+            && (!auth->signature || add_signature(auth->signature, scope, draft, error)))
            || error_prefix(error, "auth: ");
 }
 
@@ -159,5 +175,5 @@ authorize_strip(const HttpEndpoint *endpoint, const char *query, Arena *arena)
     if (auth->api_key && auth->api_key->query)
         query = query_without(arena, query, auth->api_key->query);
     query = without_sent(auth->login ? auth->login->send : NULL, query, arena);
-    return without_sent(auth->hmac ? auth->hmac->send : NULL, query, arena);
+    return without_sent(auth->signature ? auth->signature->send : NULL, query, arena);
 }

@@ -7,6 +7,9 @@
 bool authorize(const HttpEndpoint *endpoint, const char *token, Draft *draft, Arena *arena,
                GError **error);
 
+/* The signature alone, for a login. */
+bool authorize_sign(const HttpEndpoint *endpoint, Draft *draft, Arena *arena, GError **error);
+
 void authorize_basic(const HttpEndpoint *endpoint, const char *user, const char *password,
                      Draft *draft, Arena *arena);
 

@@ -74,7 +74,20 @@ find_route(HttpEndpoint *endpoint, const char *folder, GError **error)
 }
 
 static bool
-use_connection(HttpEndpoint *endpoint, const char **folder, GError **error)
+add_inputs(HttpEndpoint *endpoint, const Expr *template, GError **error)
+{
+    Scope scope = endpoint_scope(endpoint, endpoint->arena, VALUE_NONE);
+    Value inputs = VALUE_NONE;
+    if (template && !expr_eval(template, &scope, &inputs, error))
+        return error_prefix(error, "inputs, which cannot read a record, an item or a window: ");
+    for (size_t i = 0; inputs.kind == VALUE_OBJECT && i < inputs.size; i++)
+        endpoint->inputs = value_with(endpoint->arena, endpoint->inputs,
+                                      member_key(&inputs.members[i]), inputs.members[i].value);
+    return true;
+}
+
+static bool
+use_connection(HttpEndpoint *endpoint, const char *vendor, const char **folder, GError **error)
 {
     const ConnectorContext *context = endpoint->context;
     const Definition *definition = context->connection(context->user, endpoint->connection, error);
@@ -84,6 +97,13 @@ use_connection(HttpEndpoint *endpoint, const char **folder, GError **error)
     *folder = definition->folder;
     endpoint->access = &((const ConnectionConfig *)definition->config)->endpoint;
     endpoint->shared = &endpoint->access->request;
+    if (vendor && g_strcmp0(vendor, endpoint->access->vendor) != 0) {
+        error_set(error, ERROR_INVALID, "connection \"%s\" is not one to %s", endpoint->connection,
+                  vendor);
+        return error_hint(error, "name one that has \"vendor: %s\"", vendor);
+    }
+    if (!add_inputs(endpoint, endpoint->access->inputs, error))
+        return false;
 
     Scope scope = endpoint_scope(endpoint, endpoint->arena, VALUE_NONE);
     Draft draft;
@@ -121,16 +141,18 @@ endpoint_open(const RemoteConfig *config, const ConnectorContext *context, GErro
     *endpoint = (HttpEndpoint){ arena, context, config->connection,
                                 .own = &config->endpoint.request, .access = &config->endpoint };
     const char *folder = context->folder;
+    if ((config->connection && !use_connection(endpoint, config->endpoint.vendor, &folder, error))
+        || !add_inputs(endpoint, config->endpoint.inputs, error))
+        return NULL;
     if (!config->connection)
         find_own_origin(endpoint);
-    else if (!use_connection(endpoint, &folder, error))
-        return NULL;
     if (!find_route(endpoint, folder, error))
         return NULL;
 
     const EndpointConfig *access = endpoint->access;
     endpoint->throttled = config->endpoint.throttled ?: access->throttled;
     endpoint->expired = config->endpoint.expired ?: access->expired;
+    endpoint->retry_after = config->endpoint.retry_after ?: access->retry_after;
     if (access->auth && (access->auth->oauth2 || access->auth->login))
         endpoint->token = token_new(endpoint);
     return g_steal_pointer(&endpoint);
@@ -192,6 +214,14 @@ static bool
 fill(const HttpEndpoint *endpoint, const RequestConfig *request, const char *method,
      const Scope *scope, Draft *draft, GError **error)
 {
+    Scope inner = *scope;
+    if (request->params) {
+        Value params;
+        if (!expr_eval(request->params, scope, &params, error))
+            return error_prefix(error, "params: ");
+        inner.names = value_with(scope->arena, scope->names, TEXT("params"), params);
+        scope = &inner;
+    }
     if (request->body) {
         Value body;
         if (!evaluate_body(request->body, scope, &body, error))

@@ -21,7 +21,8 @@ typedef struct {
     const RequestConfig *shared;  /* the connection's, or NULL */
     const RequestConfig *own;     /* the flow's */
     const EndpointConfig *access; /* whichever of them has the authentication and the quota */
-    const Expr *throttled, *expired;
+    const Expr *throttled, *expired, *retry_after;
+    Value inputs;       /* the flow's over the connection's; or missing */
     const char *origin; /* NULL when a record decides it */
     HttpRoute route;
     struct Token *token; /* NULL unless it logs in */
@@ -38,6 +39,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpEndpoint, endpoint_close)
 static inline Scope
 endpoint_scope(const HttpEndpoint *endpoint, Arena *arena, Value names)
 {
+    if (endpoint->inputs.kind)
+        names = value_with(arena, names, TEXT("inputs"), endpoint->inputs);
     return (Scope){ arena, endpoint->context->host, .names = names };
 }
 

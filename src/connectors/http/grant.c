@@ -21,7 +21,7 @@ draft_oauth(const HttpEndpoint *endpoint, const char *refresh_token, const Scope
 {
     const OAuthConfig *oauth = endpoint->access->auth->oauth2;
     Arena *arena = scope->arena;
-    RequestConfig request = { oauth->extra, oauth->token_url, "POST" };
+    RequestConfig request = { oauth->extra, .url = oauth->token_url, .method = "POST" };
     const char *id = NULL;
     const char *secret = NULL;
     const char *scopes = NULL;
@@ -63,7 +63,9 @@ grant_draft(const HttpEndpoint *endpoint, const char *refresh_token, Arena *aren
             GError **error)
 {
     Scope scope = endpoint_scope(endpoint, arena, VALUE_NONE);
-    return draft_in(endpoint, refresh_token, &scope, draft, error);
+    const LoginConfig *login = endpoint->access->auth->login;
+    return draft_in(endpoint, refresh_token, &scope, draft, error)
+           && (!login || !login->is_signed || authorize_sign(endpoint, draft, arena, error));
 }
 
 static const char *
@@ -81,7 +83,8 @@ grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GEr
     /* With the clock stopped, a login that signs the time is the same request each time. */
     ExprHost host = *endpoint->context->host;
     host.now = SECOND;
-    Scope scope = { arena, &host };
+    Scope scope = endpoint_scope(endpoint, arena, VALUE_NONE);
+    scope.host = &host;
     const char *first = NULL;
     const char *client = NULL;
     Draft draft;

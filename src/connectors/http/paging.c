@@ -24,6 +24,9 @@ check_paging(OptionReader *reader, Value node, void *config, GError **error)
     if (paging->by == BY_LINK && paging->first.kind)
         return option_fail(reader, paging->first, error,
                            "paging by link starts at \"url\", and has no \"first\"");
+    if (paging->resumes && paging->by != BY_CURSOR)
+        return option_fail(reader, value_get(node, "resume"), error,
+                           "\"resume\" is for paging by cursor");
     if (!is_counted(paging))
         return true;
     if (paging->next)
@@ -51,6 +54,8 @@ static const Option paging_rows[] = {
       .help = "What is true of a reply while more pages follow." },
     { OPTION("total", OPT_EXPR, PagingConfig, total),
       .help = "The number of records in all pages." },
+    { OPTION("resume", OPT_BOOL, PagingConfig, resumes), .fallback = "false",
+      .help = "Starts each run at the last cursor, for an API whose cursor is a version." },
     { 0 },
 };
 

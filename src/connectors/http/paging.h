@@ -9,6 +9,7 @@ typedef struct {
     PagingKind by;
     Value first;
     const Expr *next, *more, *total;
+    bool resumes;
 } PagingConfig;
 
 extern const OptionTable paging_options;

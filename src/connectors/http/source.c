@@ -133,7 +133,13 @@ draft_page(Fetching *fetching, GError **error)
     const PagingConfig *paging = source->config->paging;
     Attempt *attempt = &fetching->attempt;
     Arena *arena = attempt->exchange->arena;
-    Value position = fetching->fetch->position;
+    Fetch *fetch = fetching->fetch;
+    Value position = fetch->position;
+    if (paging && paging->resumes) {
+        position = position.kind ? position : fetch->since;
+        fetch->bookmark = position;
+        fetch->is_partial = fetch->since.kind;
+    }
     if (paging && paging_variable(paging))
         attempt->names = value_with(arena, attempt->names, text_of(paging_variable(paging)),
                                     paging_position(paging, position));

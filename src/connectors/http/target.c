@@ -182,10 +182,12 @@ target_prepare(void *state, Write *write, GError **error)
     Exchange *exchange = &write->exchange;
     HttpEffect effect = target->config->delivery.idempotent ? HTTP_IDEMPOTENT_WRITE : HTTP_WRITE;
     Writing *writing = exchange->own = arena_array(exchange->arena, Writing, 1);
-    *writing = (Writing){ { target->endpoint, exchange, &target->request, .effect = effect,
-                            .answered = answered },
-                          target,
-                          write };
+    *writing =
+        (Writing){ { target->endpoint, exchange, &target->request, .effect = effect,
+                     .names = value_object_of(exchange->arena, MEMBER("records", write->records)),
+                     .answered = answered },
+                   target,
+                   write };
     Draft *draft = &writing->attempt.draft;
     if (!draft_write(target, write, draft, error))
         return false;
