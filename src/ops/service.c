@@ -88,7 +88,7 @@ start_post(Service *service, const char *name, Post *post, const Document *docum
     GError *error = NULL;
     post->ops = service->ops;
     post->ops.stop = cancel_new();
-    post->definition = catalog_decode(document, &error);
+    post->definition = catalog_decode(&post->ops, document, &error);
     if (post->definition) {
         post->ops.tenant = post->definition->tenant;
         post->work =

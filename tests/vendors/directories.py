@@ -1,8 +1,8 @@
 """Simulated DingTalk, Feishu and WeCom, which all hold the same small company."""
 
-from vendors.commerce import SECRET, Simulator
-
 from typing import ClassVar
+
+from vendors.commerce import SECRET, Simulator
 
 from support.http_server import Reply
 

@@ -48,7 +48,12 @@ def passes(row, where):
 
 class Kingdee(Simulator):
     vendor, root = "kingdee", "/k3cloud"
-    credentials: ClassVar = {"account": "acct01", "user": "集成", "app_id": APP_ID, "secret": SECRET}
+    credentials: ClassVar = {
+        "account": "acct01",
+        "user": "集成",
+        "app_id": APP_ID,
+        "secret": SECRET,
+    }
     session, logins, digest = None, 0, "sha256"
 
     def paths(self):
