@@ -2,9 +2,8 @@
 
 from typing import ClassVar
 
-from vendors.commerce import SECRET, Simulator
-
 from support.http_server import Reply
+from vendors.commerce import SECRET, Simulator
 
 
 class Directory(Simulator):

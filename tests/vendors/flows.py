@@ -1,9 +1,9 @@
 """Flows between a simulated vendor and a file."""
 
 import yaml
-from vendors.commerce import ago
 
 from support import exact_json
+from vendors.commerce import ago
 
 AWAIT, FINISHED, ERROR, UNKNOWN = 0, 2, 3, 8
 QUICKLY = {"retry": {"times": 2, "wait": "5ms"}, "timezone": "Asia/Shanghai"}

@@ -9,10 +9,9 @@ import time
 from typing import ClassVar
 from urllib.parse import quote
 
-from vendors.commerce import SECRET, Simulator
-
 from support import exact_json
 from support.http_server import Reply
+from vendors.commerce import SECRET, Simulator
 
 APP_ID = "230001_c2l4dGVlbiBieXRlcyBhbmQgbW9yZSEh"
 STUB = "/Kingdee.BOS.WebApi.ServicesStub.{}.common.kdsvc"

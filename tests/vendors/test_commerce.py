@@ -3,6 +3,8 @@
 from decimal import Decimal
 
 import pytest
+
+from support import exact_json
 from vendors.commerce import SECRET, Flagship, JackYun, Jushuitan, WangDianTong, ago
 from vendors.flows import (
     AWAIT,
@@ -16,8 +18,6 @@ from vendors.flows import (
     writing,
     written,
 )
-
-from support import exact_json
 
 GOODS_OUT = {"api": "erp.storage.goodsdocout.v2", "fields": ["goodsDocDetailList.quantity"]}
 BY_TIME = {"api": "orders/single/query", "preset": "orders_by_time"}

@@ -3,6 +3,7 @@
 import dataclasses
 
 import pytest
+
 from vendors.directories import DingTalk, Feishu, WeCom
 from vendors.flows import reading, write_all, written
 

@@ -3,6 +3,8 @@
 from decimal import Decimal
 
 import pytest
+
+from support.http_server import Drop, Reply
 from vendors.commerce import SECRET, ago
 from vendors.flows import (
     AWAIT,
@@ -17,8 +19,6 @@ from vendors.flows import (
     written,
 )
 from vendors.k3cloud import Kingdee, status
-
-from support.http_server import Drop, Reply
 
 FIELDS = {"id": "FID", "unit": "FUnit.FNumber", "price": "FPrice"}
 QUERY = {"api": "ExecuteBillQuery", "form_id": "BD_MATERIAL", "fields": FIELDS, "order": "FID"}

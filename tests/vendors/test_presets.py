@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from vendors.commerce import WangDianTong, ago, md5
-from vendors.flows import last, reading, write_all, written
 
 from support.tenon import REPOSITORY
+from vendors.commerce import WangDianTong, ago, md5
+from vendors.flows import last, reading, write_all, written
 
 MANUAL = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/vendors.md").read_text(), re.DOTALL)
 FLOW = "flow: f\ntarget: { file: { path: out.jsonl } }\nsource:\n"
