@@ -115,12 +115,14 @@ release_if_over(FlowContext *context, Text wait)
     if (!is_over(context, arena, wait))
         return false;
     bool released = false;
-    for (size_t count = 1; count > 0; arena_reset(arena)) {
-        Records waiting = ledger_records(context->ledger, arena,
-                                         (RecordQuery){ BY_WAIT, .text = wait, .limit = 1000 });
-        for (count = 0; count < waiting.count; count++)
+    RecordQuery query = { BY_WAIT, .text = wait, .limit = 1000 };
+    for (size_t count = query.limit; count == query.limit; arena_reset(arena)) {
+        Records waiting = ledger_records(context->ledger, arena, query);
+        for (count = 0; count < waiting.count; count++) {
+            query.after = waiting.items[count].seq;
             ledger_move(context->ledger, &waiting.items[count],
                         fate_pending(waiting.items[count].state));
+        }
         released |= count > 0;
     }
     return released;

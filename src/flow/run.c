@@ -48,12 +48,14 @@ commit(Run *run)
 static void
 reconsider_gathered(Ledger *ledger)
 {
+    RecordQuery query = { BY_STATUS, RECORD_GATHERED, .limit = 1000 };
     for (size_t count = 1; count > 0;) {
         g_autoptr(Arena) arena = arena_new();
-        Records slice = ledger_records(ledger, arena,
-                                       (RecordQuery){ BY_STATUS, RECORD_GATHERED, .limit = 1000 });
-        for (count = 0; count < slice.count; count++)
+        Records slice = ledger_records(ledger, arena, query);
+        for (count = 0; count < slice.count; count++) {
+            query.after = slice.items[count].seq;
             ledger_move(ledger, &slice.items[count], fate_pending(slice.items[count].state));
+        }
     }
 }
 

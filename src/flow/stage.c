@@ -253,6 +253,15 @@ count_entries(Stager *stager, Arena *arena, const Entry *entries, size_t count)
     return counts;
 }
 
+static void
+expect_ids(Ledger *ledger, Extraction extraction)
+{
+    g_autofree Text *ids = g_new(Text, extraction.count);
+    for (size_t i = 0; i < extraction.count; i++)
+        ids[i] = extraction.items[i].record.id;
+    ledger_expect(ledger, ids, extraction.count);
+}
+
 StageResult
 stage_records(Stager *stager, Arena *arena, Extraction extraction, Seq job, StageCounts *counts,
               GError **error)
@@ -260,6 +269,7 @@ stage_records(Stager *stager, Arena *arena, Extraction extraction, Seq job, Stag
     g_autoptr(GHashTable) by_id = g_hash_table_new(text_hash_key, text_equal_keys);
     g_autofree Entry *entries = g_new0(Entry, extraction.count);
     Sorter sorter = { stager, arena, by_id };
+    expect_ids(stager->context->ledger, extraction);
     for (size_t i = 0; i < extraction.count; i++) {
         entries[i].extracted = &extraction.items[i];
         sort_entry(&sorter, &entries[i], true);

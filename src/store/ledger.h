@@ -3,7 +3,8 @@
  *
  * Every call belongs to a transaction. Failures are sticky: after one, reads find nothing, writes
  * do nothing, and ledger_commit() reports it. So a step is written straight through, and becomes
- * durable whole or not at all. */
+ * durable whole or not at all. A ledger that is only read sees what was committed when its
+ * transaction began and, on MongoDB, may see later commits too. */
 #pragma once
 
 #include "store/store.h"
@@ -113,9 +114,10 @@ typedef struct {
     Text params;
     Text outputs; /* the mapped records, kept where the target can confirm them */
     Text data_range, sdk, result;
-    Text history;  /* the attempts before the last */
-    Text response; /* to the last */
-    Text answers;  /* by slot */
+    Text history;   /* the attempts before the last */
+    Text response;  /* to the last */
+    Text answers;   /* by slot */
+    bool is_pruned; /* known for JOB_WHOLE: only its times, results and answers are left */
 } Job;
 
 typedef enum { LOG_RECORD, LOG_NOTICE, LOG_SUCCESS, LOG_ERROR, LOG_FATAL, LOG_DEBUG } LogStatus;
@@ -152,6 +154,9 @@ Ledger *ledger_sibling(Ledger *ledger, const char *flow);
 bool ledger_begin(Ledger *ledger);
 bool ledger_commit(Ledger *ledger, GError **error);
 
+/* False once another run may have taken the flow over: nothing more may then be sent. */
+bool ledger_is_held(const Ledger *ledger);
+
 /* Transitions. */
 
 typedef struct {
@@ -159,7 +164,8 @@ typedef struct {
     Text document;  /* JSON; the lines of one document follow each other and share the pointer */
 } Staged;
 
-/* Stores each document once, and writes its records. `paths` is as line_pick() takes it. */
+/* Writes records, each of which has its `content`, or neither that nor a document if it is pruned.
+ * `paths` is as line_pick() takes it. */
 void ledger_stage(Ledger *ledger, Value paths, const Staged *staged, size_t count);
 
 typedef struct {
@@ -180,6 +186,9 @@ void ledger_settle_job(Ledger *ledger, const Job *job, const Move *moves, size_t
 
 void ledger_log(Ledger *ledger, LogStatus status, Text text, Text content);
 
+/* The same, at the entry's own time. It gets the next seq. */
+void ledger_add_log(Ledger *ledger, const LogEntry *entry);
+
 /* The flow's cursor and the like, as JSON. */
 Text ledger_state(Ledger *ledger, Arena *arena);
 void ledger_set_state(Ledger *ledger, Text state);
@@ -193,6 +202,19 @@ void ledger_add_push(Ledger *ledger, Text documents);
 /* The first after `*seq`, which it moves on; or no text. */
 Text ledger_push_after(Ledger *ledger, Arena *arena, Seq *seq);
 void ledger_drop_pushes(Ledger *ledger, Seq last);
+
+/* What a copy of the ledger must share with it, beside its rows. */
+typedef struct {
+    Micros created_at; /* 0 for a flow that never ran */
+    int number;        /* of 16 bits; with `created_at`, the start of every ObjectId */
+    Seq last_job[2], last_log, last_push;
+    uint64_t rules;
+} Marks;
+
+Marks ledger_marks(const Ledger *ledger);
+
+/* `created_at` and `number` may change only while the ledger has no rows. */
+void ledger_set_marks(Ledger *ledger, Marks marks);
 
 /* Forgets the flow. Close the ledger after the commit. */
 void ledger_erase(Ledger *ledger);
@@ -212,6 +234,9 @@ typedef struct {
 } Tally;
 
 const Tally *ledger_tally(const Ledger *ledger);
+
+/* Says which IDs this transaction is about to find, so that one request can fetch them all. */
+void ledger_expect(Ledger *ledger, const Text *ids, size_t count);
 
 bool ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record);
 

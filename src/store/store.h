@@ -8,7 +8,8 @@
 
 typedef struct Store Store;
 
-/* Creates nothing until something is written, and reads as empty until then. */
+/* `location` is a folder or a MongoDB URL. Creates nothing until something is written, and reads as
+ * empty until then. */
 Store *store_new(const char *location);
 void store_free(Store *store);
 
@@ -43,16 +44,28 @@ typedef enum { KEEP_HISTORY, DROP_HISTORY } History;
 bool store_put(Store *store, DocumentKey key, int64_t previous, Text body, History history,
                GError **error);
 
+/* The same, at the document's own version and time. */
+bool store_save(Store *store, const Document *document, int64_t previous, History history,
+                GError **error);
+
 /* Removes every version. */
 bool store_delete(Store *store, DocumentKey key, GError **error);
 
-/* Excludes other threads and processes until it is released or its holder dies. */
+/* Excludes other threads and processes until it is released or its holder dies. On MongoDB it is
+ * also lost when its holder is frozen, or cut off from the store, for some seconds. */
 typedef struct Lease Lease;
 
 /* Never waits: NULL with ERROR_CONFLICT while another holds it. */
 Lease *store_lease(Store *store, DocumentKey key, GError **error);
+
+/* False while another may have it. Asks no server. */
+bool lease_is_held(const Lease *lease);
+
 void lease_release(Lease *lease);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_release)
+
+/* The flows that have a ledger, and perhaps some that had one, each as the key of its lease. */
+bool store_flows(Store *store, Arena *arena, DocumentKey **flows, size_t *count, GError **error);
 
 /* Copies the store, while it is in use, into a new folder that is a store itself. */
 bool store_backup(Store *store, const char *folder, GError **error);

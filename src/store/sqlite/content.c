@@ -60,7 +60,9 @@ shelve_documents(Ledger *ledger, Value paths, const Staged *staged, size_t count
     int documents = 0;
     for (size_t i = 0; i < count; i++) {
         Text document = staged[i].document;
-        if (i == 0 || document.data != staged[i - 1].document.data) {
+        if (!document.data) {
+            shelf = (Shelf){ 0 };
+        } else if (i == 0 || document.data != staged[i - 1].document.data) {
             if (body->len > 0
                 && (body->len + document.size > CHUNK_SIZE || documents == CHUNK_DOCUMENTS))
                 write_chunk(ledger, paths_json, body);
@@ -109,7 +111,7 @@ static Value
 read_document(Ledger *ledger, Arena *arena, Shelf shelf)
 {
     Value document = VALUE_NONE;
-    if (!read_chunk(ledger, shelf.chunk))
+    if (shelf.chunk == 0 || !read_chunk(ledger, shelf.chunk))
         return document;
     if ((size_t)shelf.start + shelf.size > ledger->chunk.body->len)
         db_fail(ledger->db, ERROR_FAILED, "a record lies outside its chunk");
@@ -120,7 +122,7 @@ read_document(Ledger *ledger, Arena *arena, Shelf shelf)
 }
 
 void
-ledger_load(Ledger *ledger, Arena *arena, Records records)
+sqlite_ledger_load(Ledger *ledger, Arena *arena, Records records)
 {
     Value document = VALUE_NONE;
     Shelf shelf = { 0 };

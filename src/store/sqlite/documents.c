@@ -53,8 +53,8 @@ document_of(Arena *arena, Rows *rows)
 }
 
 bool
-store_get(Store *store, Arena *arena, DocumentKey key, int64_t version, Document *document,
-          GError **error)
+sqlite_store_get(Store *store, Arena *arena, DocumentKey key, int64_t version, Document *document,
+                 GError **error)
 {
     *document = (Document){ key };
     g_auto(Control) control = { store };
@@ -73,8 +73,8 @@ store_get(Store *store, Arena *arena, DocumentKey key, int64_t version, Document
 }
 
 bool
-store_list(Store *store, Arena *arena, DocumentKey key, Document **documents, size_t *count,
-           GError **error)
+sqlite_store_list(Store *store, Arena *arena, DocumentKey key, Document **documents, size_t *count,
+                  GError **error)
 {
     *count = 0;
     g_auto(Control) control = { store };
@@ -100,9 +100,10 @@ store_list(Store *store, Arena *arena, DocumentKey key, Document **documents, si
 }
 
 bool
-store_put(Store *store, DocumentKey key, int64_t previous, Text body, History history,
-          GError **error)
+sqlite_store_save(Store *store, const Document *document, int64_t previous, History history,
+                  GError **error)
 {
+    DocumentKey key = document->key;
     g_auto(Control) control = { store };
     if (!control_begin(&control, DB_WRITE, error))
         return false;
@@ -113,12 +114,12 @@ store_put(Store *store, DocumentKey key, int64_t previous, Text body, History hi
     if (history == DROP_HISTORY)
         db_run(db, "DELETE FROM document WHERE " KEY_MATCHES, KEY_BINDS(key));
     db_run(db, "INSERT INTO document VALUES (?, ?, ?, ?, coalesce(?, x''), ?)", KEY_BINDS(key),
-           bind_int(previous + 1), bind_blob(body), bind_int(clock_wall()));
+           bind_int(document->version), bind_blob(document->body), bind_int(document->saved_at));
     return db_commit(db, error);
 }
 
 bool
-store_delete(Store *store, DocumentKey key, GError **error)
+sqlite_store_delete(Store *store, DocumentKey key, GError **error)
 {
     g_auto(Control) control = { store };
     if (!control_begin(&control, DB_WRITE, error))

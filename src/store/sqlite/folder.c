@@ -8,42 +8,37 @@
 /* Each costs three descriptors. */
 enum { IDLE_CONNECTIONS = 32 };
 
+#define FOR_SQLITE(name) sqlite_##name,
+const Backend sqlite_backend = { STORE_FUNCTIONS(FOR_SQLITE) };
+
 Store *
-store_new(const char *location)
+sqlite_store_new(const char *folder)
 {
     Store *store = g_new0(Store, 1);
-    store->folder = g_canonicalize_filename(location, NULL);
+    store->base = (StoreBase){ &sqlite_backend, g_canonicalize_filename(folder, NULL) };
     store->idle = lru_new(IDLE_CONNECTIONS, (GDestroyNotify)db_close);
     return store;
 }
 
 void
-store_free(Store *store)
+sqlite_store_free(Store *store)
 {
-    if (!store)
-        return;
     lru_free(store->idle);
-    g_free(store->folder);
+    g_free(store->base.folder);
     g_free(store);
-}
-
-const char *
-store_folder(const Store *store)
-{
-    return store->folder;
 }
 
 char *
 store_control_path(const Store *store)
 {
-    return g_build_filename(store->folder, "control.db", NULL);
+    return g_build_filename(store->base.folder, "control.db", NULL);
 }
 
 static char *
 path_in(const Store *store, const char *subfolder, const char *name, const char *extension)
 {
     g_autofree char *escaped = g_uri_escape_string(name, NULL, true);
-    return g_strdup_printf("%s/%s/%s.%s", store->folder, subfolder, escaped, extension);
+    return g_strdup_printf("%s/%s/%s.%s", store->base.folder, subfolder, escaped, extension);
 }
 
 char *
@@ -78,11 +73,12 @@ store_return(Store *store, const char *path, Db *db)
 }
 
 struct Lease {
+    LeaseBase base;
     int fd;
 };
 
 Lease *
-store_lease(Store *store, DocumentKey key, GError **error)
+sqlite_store_lease(Store *store, DocumentKey key, GError **error)
 {
     g_autofree char *name = g_strjoin(".", key.tenant, key.kind, key.name, NULL);
     g_autofree char *path = path_in(store, "locks", name, "lock");
@@ -90,22 +86,77 @@ store_lease(Store *store, DocumentKey key, GError **error)
         return NULL;
 
     g_autoptr(Lease) lease = g_new(Lease, 1);
+    lease->base.backend = &sqlite_backend;
     lease->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lease->fd >= 0 && flock(lease->fd, LOCK_EX | LOCK_NB) == 0)
         return g_steal_pointer(&lease);
     if (errno == EWOULDBLOCK)
-        error_set(error, ERROR_CONFLICT, "%s \"%s\" is in use by another run", key.kind, key.name);
+        lease_refuse(key, error);
     else
         error_set(error, ERROR_FAILED, "cannot lock %s: %s", path, g_strerror(errno));
     return NULL;
 }
 
-void
-lease_release(Lease *lease)
+bool
+sqlite_lease_is_held(const Lease *lease G_GNUC_UNUSED)
 {
-    if (lease && lease->fd >= 0)
+    return true;
+}
+
+void
+sqlite_lease_release(Lease *lease)
+{
+    if (lease->fd >= 0)
         close(lease->fd);
     g_free(lease);
+}
+
+/* NULL on failure. */
+static GPtrArray *
+tenant_names(const Store *store, GError **error)
+{
+    g_autofree char *folder = g_build_filename(store->base.folder, "tenants", NULL);
+    g_autoptr(GDir) files = NULL;
+    if (g_file_test(folder, G_FILE_TEST_EXISTS) && !(files = g_dir_open(folder, 0, error)))
+        return NULL;
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *file = NULL; files && (file = g_dir_read_name(files));) {
+        char *name = g_str_has_suffix(file, ".db")
+                         ? g_uri_unescape_segment(file, strrchr(file, '.'), NULL)
+                         : NULL;
+        if (name)
+            g_ptr_array_add(names, name);
+    }
+    return names;
+}
+
+static bool
+add_flows(const Store *store, Arena *arena, const char *tenant, GArray *found, GError **error)
+{
+    g_autofree char *path = store_tenant_path(store, tenant);
+    g_autoptr(Db) db = db_open(path, &tenant_schema, error);
+    if (!db)
+        return false;
+    g_autoptr(Rows) rows = db_query_binds(db, "SELECT name FROM flow ORDER BY name", NULL, 0);
+    while (db_next(db, rows)) {
+        DocumentKey key = { arena_strdup(arena, tenant), "flow", column_copy(arena, rows, 0).data };
+        g_array_append_val(found, key);
+    }
+    return db_ok(db, error);
+}
+
+bool
+sqlite_store_flows(Store *store, Arena *arena, DocumentKey **flows, size_t *count, GError **error)
+{
+    g_autoptr(GPtrArray) tenants = tenant_names(store, error);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(DocumentKey));
+    for (guint i = 0; tenants && i < tenants->len; i++) {
+        if (!add_flows(store, arena, tenants->pdata[i], found, error))
+            return false;
+    }
+    *count = found->len;
+    *flows = (DocumentKey *)arena_copy(arena, found->data, *count * sizeof(DocumentKey));
+    return tenants != NULL;
 }
 
 static bool
@@ -118,28 +169,25 @@ copy_file(const char *from, const char *to, const Schema *schema, GError **error
 static bool
 copy_tenants(const Store *store, const Store *copy, GError **error)
 {
-    g_autofree char *folder = g_build_filename(store->folder, "tenants", NULL);
-    if (!g_file_test(folder, G_FILE_TEST_EXISTS))
-        return true;
-    g_autoptr(GDir) files = g_dir_open(folder, 0, error);
-    for (const char *name = NULL; files && (name = g_dir_read_name(files));) {
-        g_autofree char *from = g_build_filename(folder, name, NULL);
-        g_autofree char *to = g_build_filename(copy->folder, "tenants", name, NULL);
-        if (g_str_has_suffix(name, ".db") && !copy_file(from, to, &tenant_schema, error))
+    g_autoptr(GPtrArray) tenants = tenant_names(store, error);
+    for (guint i = 0; tenants && i < tenants->len; i++) {
+        g_autofree char *from = store_tenant_path(store, tenants->pdata[i]);
+        g_autofree char *to = store_tenant_path(copy, tenants->pdata[i]);
+        if (!copy_file(from, to, &tenant_schema, error))
             return false;
     }
-    return files != NULL;
+    return tenants != NULL;
 }
 
 bool
-store_backup(Store *store, const char *folder, GError **error)
+sqlite_store_backup(Store *store, const char *folder, GError **error)
 {
     g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
-    const Store copy = { absolute };
+    const Store copy = { { .folder = absolute } };
     g_autofree char *from = store_control_path(store);
     g_autofree char *to = store_control_path(&copy);
     if (!g_file_test(from, G_FILE_TEST_EXISTS))
-        return fail(error, ERROR_NOT_FOUND, "there is no store at %s", store->folder);
+        return fail(error, ERROR_NOT_FOUND, "there is no store at %s", store->base.folder);
 
     g_autoptr(GDir) existing = g_dir_open(absolute, 0, NULL);
     if (existing && g_dir_read_name(existing))

@@ -6,11 +6,15 @@
 #pragma once
 
 #include "base/lru.h"
+#include "store/backend.h"
 #include "store/sqlite/db.h"
-#include "store/store.h"
+
+#define DECLARED_FOR_SQLITE(name) typeof(name) sqlite_##name;
+STORE_FUNCTIONS(DECLARED_FOR_SQLITE)
+extern const Backend sqlite_backend;
 
 struct Store {
-    char *folder;
+    StoreBase base;
     Lru *idle; /* connections, by path */
 };
 

@@ -2,12 +2,6 @@
 
 #include "store/sqlite/ledger_private.h"
 
-Seq
-ledger_next_job(const Ledger *ledger, JobKind kind)
-{
-    return ledger->counters.last_job[kind] + 1;
-}
-
 static void
 write_job(Ledger *ledger, Arena *arena, const Job *job)
 {
@@ -23,19 +17,20 @@ write_job(Ledger *ledger, Arena *arena, const Job *job)
 }
 
 void
-ledger_begin_job(Ledger *ledger, Job *job, const Move *moves, size_t count)
+sqlite_ledger_begin_job(Ledger *ledger, Job *job, const Move *moves, size_t count)
 {
     g_autoptr(Arena) arena = arena_new();
     job->seq = ++ledger->counters.last_job[job->kind];
     write_job(ledger, arena, job);
-    db_run(ledger->db, "INSERT INTO request VALUES (?, ?, ?)",
-           bind_job(ledger, job->kind, job->seq), bind_blob(blob_pack(arena, job->params)),
-           bind_blob(blob_pack(arena, job->outputs)));
+    if (!job->is_pruned)
+        db_run(ledger->db, "INSERT INTO request VALUES (?, ?, ?)",
+               bind_job(ledger, job->kind, job->seq), bind_blob(blob_pack(arena, job->params)),
+               bind_blob(blob_pack(arena, job->outputs)));
     claim_records(ledger, moves, count);
 }
 
 void
-ledger_settle_job(Ledger *ledger, const Job *job, const Move *moves, size_t count)
+sqlite_ledger_settle_job(Ledger *ledger, const Job *job, const Move *moves, size_t count)
 {
     g_autoptr(Arena) arena = arena_new();
     write_job(ledger, arena, job);
@@ -52,7 +47,7 @@ column_unpacked(Ledger *ledger, Arena *arena, Rows *rows, int column)
 }
 
 bool
-ledger_job(Ledger *ledger, Arena *arena, JobKind kind, Seq seq, JobDetail detail, Job *job)
+sqlite_ledger_job(Ledger *ledger, Arena *arena, JobKind kind, Seq seq, JobDetail detail, Job *job)
 {
     Bind key = bind_job(ledger, kind, seq);
     g_autoptr(Rows) rows = db_query(ledger->db, "SELECT * FROM job WHERE key = ?", key);
@@ -83,7 +78,8 @@ ledger_job(Ledger *ledger, Arena *arena, JobKind kind, Seq seq, JobDetail detail
         return true;
 
     g_autoptr(Rows) request = db_query(ledger->db, "SELECT * FROM request WHERE key = ?", key);
-    if (db_next(ledger->db, request)) {
+    job->is_pruned = !db_next(ledger->db, request);
+    if (!job->is_pruned) {
         job->params = column_unpacked(ledger, arena, request, 1);
         job->outputs = column_unpacked(ledger, arena, request, 2);
     }
@@ -91,7 +87,7 @@ ledger_job(Ledger *ledger, Arena *arena, JobKind kind, Seq seq, JobDetail detail
 }
 
 Seq
-ledger_job_after(Ledger *ledger, JobKind kind, int status, Seq after)
+sqlite_ledger_job_after(Ledger *ledger, JobKind kind, int status, Seq after)
 {
     const char *sql =
         status == ANY_STATUS || status == JOB_FINISHED
@@ -106,15 +102,15 @@ ledger_job_after(Ledger *ledger, JobKind kind, int status, Seq after)
 }
 
 void
-ledger_log(Ledger *ledger, LogStatus status, Text text, Text content)
+sqlite_ledger_add_log(Ledger *ledger, const LogEntry *entry)
 {
     db_run(ledger->db, "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
-           bind_key(ledger, ++ledger->counters.last_log), bind_int(status), bind_int(clock_wall()),
-           bind_text(text), bind_text(content));
+           bind_key(ledger, ++ledger->counters.last_log), bind_int(entry->status),
+           bind_int(entry->created_at), bind_text(entry->text), bind_text(entry->content));
 }
 
 bool
-ledger_log_after(Ledger *ledger, Arena *arena, int status, Seq after, LogEntry *entry)
+sqlite_ledger_log_after(Ledger *ledger, Arena *arena, int status, Seq after, LogEntry *entry)
 {
     g_autoptr(Rows) rows = db_query(
         ledger->db,
@@ -126,10 +122,4 @@ ledger_log_after(Ledger *ledger, Arena *arena, int status, Seq after, LogEntry *
         (LogEntry){ column_seq(rows, 0), sqlite3_column_int(rows, 1), sqlite3_column_int64(rows, 2),
                     column_copy(arena, rows, 3), column_copy(arena, rows, 4) };
     return true;
-}
-
-Seq
-ledger_last_log(const Ledger *ledger)
-{
-    return ledger->counters.last_log;
 }

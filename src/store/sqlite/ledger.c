@@ -2,8 +2,6 @@
 
 #include "store/sqlite/ledger_private.h"
 
-#include <inttypes.h>
-
 enum { COUNTER_COUNT = sizeof(Counters) / sizeof(int64_t) };
 
 static void
@@ -21,6 +19,7 @@ static Ledger *
 ledger_new(LedgerMode mode)
 {
     Ledger *ledger = g_new0(Ledger, 1);
+    ledger->base.backend = &sqlite_backend;
     ledger->mode = mode;
     ledger->claim.digests = g_string_new(NULL);
     ledger->chunk.body = g_string_new(NULL);
@@ -30,14 +29,14 @@ ledger_new(LedgerMode mode)
 }
 
 void
-ledger_close(Ledger *ledger)
+sqlite_ledger_close(Ledger *ledger)
 {
     if (!ledger)
         return;
     g_clear_pointer(&ledger->siblings, g_hash_table_unref);
     if (ledger->db && !ledger->owner)
         store_return(ledger->store, ledger->path, ledger->db);
-    lease_release(ledger->lease);
+    lease_release(ledger->base.lease);
     g_string_free(ledger->claim.digests, true);
     g_string_free(ledger->chunk.body, true);
     g_string_free(ledger->scratch, true);
@@ -62,7 +61,7 @@ read_flow_row(Ledger *ledger)
         db_query(ledger->db, "SELECT created_at, fence, edits, counters FROM flow WHERE number = ?",
                  bind_int(ledger->number));
     bool found = db_next(ledger->db, rows);
-    if (ledger->lease && (!found || sqlite3_column_int64(rows, 1) != ledger->fence))
+    if (ledger->base.lease && (!found || sqlite3_column_int64(rows, 1) != ledger->fence))
         db_fail(ledger->db, ERROR_CONFLICT, "another run has taken this flow over");
     if (!found && ledger->mode == LEDGER_RECEIVE)
         db_fail(ledger->db, ERROR_CONFLICT, "the flow was reset meanwhile");
@@ -88,7 +87,7 @@ establish(Ledger *ledger, const char *flow, GError **error)
         db_run(db, "INSERT INTO flow (name, created_at) VALUES (?, ?)", bind_string(flow),
                bind_int(clock_wall()));
     ledger->number = number_of_flow(db, flow);
-    if (ledger->lease)
+    if (ledger->base.lease)
         db_run(db, "UPDATE flow SET fence = fence + 1 WHERE number = ?", bind_int(ledger->number));
     ledger->fence =
         db_integer(db, "SELECT fence FROM flow WHERE number = ?", bind_int(ledger->number));
@@ -97,14 +96,15 @@ establish(Ledger *ledger, const char *flow, GError **error)
 }
 
 Ledger *
-ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode, GError **error)
+sqlite_ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode,
+                   GError **error)
 {
     g_autoptr(Ledger) ledger = ledger_new(mode);
     ledger->store = store;
     ledger->path = store_tenant_path(store, tenant);
     if (mode == LEDGER_RUN) {
-        ledger->lease = store_lease(store, (DocumentKey){ tenant, "flow", flow }, error);
-        if (!ledger->lease)
+        ledger->base.lease = store_lease(store, (DocumentKey){ tenant, "flow", flow }, error);
+        if (!ledger->base.lease)
             return NULL;
     } else if (mode != LEDGER_RECEIVE && !g_file_test(ledger->path, G_FILE_TEST_EXISTS)) {
         /* An empty database in memory answers every query as an empty file would. */
@@ -121,7 +121,7 @@ ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode,
 }
 
 Ledger *
-ledger_sibling(Ledger *ledger, const char *flow)
+sqlite_ledger_sibling(Ledger *ledger, const char *flow)
 {
     if (!ledger->siblings)
         ledger->siblings =
@@ -143,7 +143,7 @@ ledger_sibling(Ledger *ledger, const char *flow)
 }
 
 bool
-ledger_begin(Ledger *ledger)
+sqlite_ledger_begin(Ledger *ledger)
 {
     db_begin(ledger->db, ledger->mode == LEDGER_READ ? DB_READ : DB_WRITE);
     if (ledger->siblings)
@@ -152,7 +152,7 @@ ledger_begin(Ledger *ledger)
 }
 
 bool
-ledger_commit(Ledger *ledger, GError **error)
+sqlite_ledger_commit(Ledger *ledger, GError **error)
 {
     Counters *counters = &ledger->counters;
     if (ledger->mode != LEDGER_READ && counters->tally.by_status[RECORD_AWAIT] == 0)
@@ -168,21 +168,51 @@ ledger_commit(Ledger *ledger, GError **error)
 }
 
 const Tally *
-ledger_tally(const Ledger *ledger)
+sqlite_ledger_tally(const Ledger *ledger)
 {
     return &ledger->counters.tally;
 }
 
-bool
-ledger_note_rules(Ledger *ledger, uint64_t digest)
+Marks
+sqlite_ledger_marks(const Ledger *ledger)
 {
-    bool is_new = ledger->counters.rules != digest;
-    ledger->counters.rules = digest;
-    return is_new;
+    const Counters *counters = &ledger->counters;
+    return (Marks){ ledger->created_at,
+                    (int)(ledger->number & 0xffff),
+                    { counters->last_job[SOURCE_JOB], counters->last_job[TARGET_JOB] },
+                    counters->last_log,
+                    counters->last_push,
+                    counters->rules };
+}
+
+/* Only the low 16 bits of a flow's number show, so the rest can keep it unique. */
+static void
+renumber(Ledger *ledger, Marks marks)
+{
+    int64_t number = marks.number ? marks.number : 0x10000;
+    while (number != ledger->number
+           && db_integer(ledger->db, "SELECT 1 FROM flow WHERE number = ?", bind_int(number)))
+        number += 0x10000;
+    db_run(ledger->db, "UPDATE flow SET number = ?, created_at = ? WHERE number = ?",
+           bind_int(number), bind_int(marks.created_at), bind_int(ledger->number));
+    ledger->number = number;
+    ledger->created_at = marks.created_at;
+}
+
+void
+sqlite_ledger_set_marks(Ledger *ledger, Marks marks)
+{
+    if (marks.created_at != ledger->created_at || marks.number != (ledger->number & 0xffff))
+        renumber(ledger, marks);
+    Counters *counters = &ledger->counters;
+    memcpy(counters->last_job, marks.last_job, sizeof marks.last_job);
+    counters->last_log = marks.last_log;
+    counters->last_push = marks.last_push;
+    counters->rules = marks.rules;
 }
 
 Text
-ledger_state(Ledger *ledger, Arena *arena)
+sqlite_ledger_state(Ledger *ledger, Arena *arena)
 {
     g_autoptr(Rows) rows =
         db_query(ledger->db, "SELECT state FROM flow WHERE number = ?", bind_int(ledger->number));
@@ -190,28 +220,8 @@ ledger_state(Ledger *ledger, Arena *arena)
 }
 
 void
-ledger_set_state(Ledger *ledger, Text state)
+sqlite_ledger_set_state(Ledger *ledger, Text state)
 {
     db_run(ledger->db, "UPDATE flow SET state = ? WHERE number = ?", bind_text(state),
            bind_int(ledger->number));
-}
-
-/* 4 bytes of the time at which the flow first ran, 2 of its number, 1 of collection, 5 of seq. */
-const char *
-ledger_object_id(const Ledger *ledger, Arena *arena, Collection collection, Seq seq)
-{
-    char id[32];
-    g_snprintf(id, sizeof id, "%08x%04x%02x%010" PRIx64, (unsigned)(ledger->created_at / SECOND),
-               (unsigned)ledger->number & 0xffff, collection, seq);
-    return arena_strdup(arena, id);
-}
-
-Seq
-ledger_seq_of(const Ledger *ledger, Collection collection, const char *id)
-{
-    if (strlen(id) != 24)
-        return 0;
-    g_autoptr(Arena) arena = arena_new();
-    Seq seq = g_ascii_strtoll(id + 14, NULL, 16);
-    return g_str_equal(id, ledger_object_id(ledger, arena, collection, seq)) ? seq : 0;
 }

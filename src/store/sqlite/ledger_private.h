@@ -27,11 +27,11 @@ typedef struct {
 } Claim;
 
 struct Ledger {
+    LedgerBase base;
     Store *store;
     char *path;
     Db *db;
     LedgerMode mode;
-    Lease *lease;
     Ledger *owner; /* of a sibling */
     GHashTable *siblings;
 

@@ -8,7 +8,7 @@ enum { MOST_AT_ONCE = 2000 };
 #define SPAN(ledger) bind_key(ledger, 0), bind_key(ledger, LAST_SEQ)
 
 void
-ledger_erase(Ledger *ledger)
+sqlite_ledger_erase(Ledger *ledger)
 {
     static const char *const statements[] = {
         "DELETE FROM record WHERE key BETWEEN ? AND ?",
@@ -102,7 +102,7 @@ prune_content(Ledger *ledger, Micros before)
 }
 
 bool
-ledger_prune(Ledger *ledger, Retention before)
+sqlite_ledger_prune(Ledger *ledger, Retention before)
 {
     return prune_logs(ledger, before.logs) || prune_jobs(ledger, SOURCE_JOB, before.jobs)
            || prune_jobs(ledger, TARGET_JOB, before.jobs) || prune_content(ledger, before.content);

@@ -1,14 +1,14 @@
 #include "store/sqlite/ledger_private.h"
 
 void
-ledger_add_push(Ledger *ledger, Text documents)
+sqlite_ledger_add_push(Ledger *ledger, Text documents)
 {
     db_run(ledger->db, "INSERT INTO push VALUES (?, ?)",
            bind_key(ledger, ++ledger->counters.last_push), bind_text(documents));
 }
 
 Text
-ledger_push_after(Ledger *ledger, Arena *arena, Seq *seq)
+sqlite_ledger_push_after(Ledger *ledger, Arena *arena, Seq *seq)
 {
     g_autoptr(Rows) rows =
         db_query(ledger->db, "SELECT * FROM push WHERE key > ? AND key <= ? ORDER BY key LIMIT 1",
@@ -20,7 +20,7 @@ ledger_push_after(Ledger *ledger, Arena *arena, Seq *seq)
 }
 
 void
-ledger_drop_pushes(Ledger *ledger, Seq last)
+sqlite_ledger_drop_pushes(Ledger *ledger, Seq last)
 {
     db_run(ledger->db, "DELETE FROM push WHERE key BETWEEN ? AND ?", bind_key(ledger, 0),
            bind_key(ledger, last));

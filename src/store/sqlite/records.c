@@ -103,8 +103,15 @@ record_of(Ledger *ledger, Arena *arena, Rows *rows)
     return record;
 }
 
+void
+sqlite_ledger_expect(Ledger *ledger G_GNUC_UNUSED, const Text *ids G_GNUC_UNUSED,
+                     size_t count G_GNUC_UNUSED)
+{
+    /* Finding them one by one takes no longer. */
+}
+
 bool
-ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record)
+sqlite_ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record)
 {
     g_autoptr(Rows) rows = db_query(ledger->db, SELECT_RECORDS "WHERE flow = ? AND id = ?",
                                     bind_int(ledger->number), bind_text(id));
@@ -115,7 +122,7 @@ ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record)
 }
 
 bool
-ledger_locate(Ledger *ledger, Arena *arena, Text id, Record *record)
+sqlite_ledger_locate(Ledger *ledger, Arena *arena, Text id, Record *record)
 {
     if (ledger->counters.tally.last_record > MOST_CACHED_RECORDS)
         db_map(ledger->db, true);
@@ -215,7 +222,7 @@ gather_by_status(Gathering *gathering, RecordQuery query)
 }
 
 Records
-ledger_records(Ledger *ledger, Arena *arena, RecordQuery query)
+sqlite_ledger_records(Ledger *ledger, Arena *arena, RecordQuery query)
 {
     static const char *const by_text[] = {
         [BY_NUMBER] = SELECT_RECORDS "WHERE flow = ? AND number = ? AND key > ? ORDER BY key",
@@ -239,7 +246,7 @@ ledger_records(Ledger *ledger, Arena *arena, RecordQuery query)
 }
 
 Records
-ledger_job_records(Ledger *ledger, Arena *arena, const Job *job)
+sqlite_ledger_job_records(Ledger *ledger, Arena *arena, const Job *job)
 {
     Gathering gathering = gathering_new(ledger, arena);
     Text ranges = job->records;
@@ -249,7 +256,7 @@ ledger_job_records(Ledger *ledger, Arena *arena, const Job *job)
 }
 
 Text
-ledger_next_wait(Ledger *ledger, Arena *arena, Text after)
+sqlite_ledger_next_wait(Ledger *ledger, Arena *arena, Text after)
 {
     g_autoptr(Rows) rows = db_query(
         ledger->db,

@@ -20,7 +20,7 @@ count_move(Ledger *ledger, Record *record, RecordState to)
 }
 
 void
-ledger_move(Ledger *ledger, Record *record, RecordState to)
+sqlite_ledger_move(Ledger *ledger, Record *record, RecordState to)
 {
     /* Naming group_key would rewrite its index even when it stays the same. */
     if (!text_equal(to.group, record->state.group))
@@ -75,7 +75,7 @@ insert_record(Ledger *ledger, Record *record)
 }
 
 void
-ledger_stage(Ledger *ledger, Value paths, const Staged *staged, size_t count)
+sqlite_ledger_stage(Ledger *ledger, Value paths, const Staged *staged, size_t count)
 {
     shelve_documents(ledger, paths, staged, count);
     for (size_t i = 0; i < count; i++) {
