@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "cli/displays.h"
 #include "cli/printer.h"
 #include "cli/words.h"
 
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_CALL, EXIT_ATTENTION };
+enum { ROWS_IN_A_TABLE = 50 };
 
 static Cancel *stop;
 
@@ -55,14 +57,14 @@ show_progress(const char *line)
 static Ops *
 ops_for(const Call *call, GError **error)
 {
-    const char *store = call_flag(call, "store");
-    const char *tenant = call_flag(call, "tenant");
+    const char *store = call_text(call, "store");
+    const char *tenant = call_text(call, "tenant");
     store = store ? store : g_getenv("TENON_STORE");
     if (store && strstr(store, "://")) {
         error_set(error, ERROR_INVALID, "the store must be a folder, not a URL");
         return NULL;
     }
-    if (tenant && (!name_is_valid(tenant) || call_flag(call, "all-tenants"))) {
+    if (tenant && (!name_is_valid(tenant) || call_switch(call, "all-tenants"))) {
         error_set(
             error, ERROR_INVALID,
             "--tenant takes one name of letters, digits, - and _, and excludes --all-tenants");
@@ -70,32 +72,34 @@ ops_for(const Call *call, GError **error)
     }
     Ops *ops = ops_new(store && *store ? store : "tenon-data");
     ops->tenant = tenant;
-    ops->all_tenants = call_flag(call, "all-tenants") != NULL;
+    ops->all_tenants = call_switch(call, "all-tenants");
     ops->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     return ops;
 }
 
 static bool
-run_command(const Command *command, Call *call, bool *attention, GError **error)
+run_command(Call *call, bool *attention, GError **error)
 {
     g_autoptr(Ops) ops = call->ops = ops_for(call, error);
     if (!ops)
         return false;
-    if (call_flag(call, "debug"))
+    if (call_switch(call, "debug"))
         log_set_level(LEVEL_DEBUG);
 
     Printer printer;
-    call->json = call_flag(call, "json") != NULL;
-    call->report = &printer.report;
-    printer_init(&printer, call->json);
+    bool json = call_switch(call, "json");
+    printer_init(&printer, json);
+    Display display;
+    call->report = !json && display_for(call, &display) ? &display.report : &printer.report;
+    call->page_size = json ? 0 : ROWS_IN_A_TABLE;
 
     catch_stop_signals(ops->stop);
-    bool ok = command->run(call, error);
+    bool ok = call->operation->run(call, error);
     catch_stop_signals(NULL);
     *attention = printer.report.attention;
     call->report = NULL;
     ok = printer_finish(&printer, ok ? error : NULL) && ok;
-    if (printer.report.is_cut && !call_flag(call, "limit"))
+    if (printer.report.is_cut && !call_text(call, "limit"))
         log_info("there are more rows; --limit 0 shows all");
     return ok;
 }
@@ -105,19 +109,19 @@ main(int count G_GNUC_UNUSED, char **words)
 {
     prepare_process();
     g_autoptr(GError) error = NULL;
-    const Command *command = NULL;
-    Call call = { 0 };
+    g_auto(Call) call = { 0 };
+    const char *group = NULL;
     int status = EXIT_DONE;
     bool attention = false;
 
-    if (!words_parse(words + 1, &command, &call, &error)) {
+    if (!words_parse(words + 1, &call, &group, &error)) {
         status = EXIT_WRONG_CALL;
-    } else if (call_flag(&call, "version")) {
+    } else if (call_switch(&call, "version")) {
         puts("tenon " TENON_VERSION);
-    } else if (!command || call_flag(&call, "help")) {
-        print_help(command, call.arguments[0]);
-        status = call_flag(&call, "help") ? EXIT_DONE : EXIT_WRONG_CALL;
-    } else if (!run_command(command, &call, &attention, &error)) {
+    } else if (!call.operation || call_switch(&call, "help")) {
+        print_help(call.operation, group);
+        status = call_switch(&call, "help") ? EXIT_DONE : EXIT_WRONG_CALL;
+    } else if (!run_command(&call, &attention, &error)) {
         bool is_wrong = error_is(error, ERROR_INVALID) || error_is(error, ERROR_NOT_FOUND);
         status = is_wrong ? EXIT_WRONG_CALL : EXIT_FAILED;
     } else if (attention) {
@@ -125,6 +129,5 @@ main(int count G_GNUC_UNUSED, char **words)
     }
     if (error)
         log_failure(LEVEL_ERROR, error);
-    call_clear(&call);
     return status;
 }

@@ -194,6 +194,12 @@ static bool
 print_row(Report *report, const Column *columns, Value row)
 {
     Printer *printer = (Printer *)report;
+    if (columns && !printer->json && columns->show == SHOW_VERBATIM) {
+        printer_flush(printer);
+        Text text = value_as_text(value_at(row, columns->key));
+        bool is_ended = text.size > 0 && text.data[text.size - 1] == '\n';
+        return printf(TEXT_FORMAT "%s", TEXT_ARGS(text), is_ended ? "" : "\n") >= 0;
+    }
     if (columns && !printer->json) {
         gather(printer, columns, row);
         return true;

@@ -1,16 +1,11 @@
-/* Reads a command line against the command tables, and explains them. */
+/* Reads a command line against the table of operations, and explains them. */
 #pragma once
 
-#include "cli/command.h"
+#include "ops/operation.h"
 
-/* Ends in NULL. */
-extern const Command *const command_tables[];
+/* Fills the call's operation and values, among which are the options of every command. The
+ * operation stays NULL when only --help, --version or the word of a `group` was given. */
+bool words_parse(char **words, Call *call, const char **group, GError **error);
 
-/* Fills the call's arguments and flags. `*command` stays NULL when only --help or --version was
- * asked for. Free the call with call_clear(), also after a failure. */
-bool words_parse(char **words, const Command **command, Call *call, GError **error);
-void call_clear(Call *call);
-
-/* Help for one command or, with NULL, for all whose name starts with `group` (which may be NULL).
- */
-void print_help(const Command *command, const char *group);
+/* Help for one command or, with NULL, for those of `group` (which may be NULL for all). */
+void print_help(const Operation *only, const char *group);

@@ -253,8 +253,6 @@ bool
 ops_jobs(Ops *ops, const char *flow, const char *kind, const Listing *listing, Report *report,
          GError **error)
 {
-    if (kind && !g_str_equal(kind, "source") && !g_str_equal(kind, "target"))
-        return fail(error, ERROR_INVALID, "--kind is source or target, not \"%s\"", kind);
     return list(&(Lister){ ops, listing, report, .job_kind = kind }, flow, list_jobs, error);
 }
 

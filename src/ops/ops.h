@@ -4,10 +4,12 @@
 #include "base/cancel.h"
 #include "base/pool.h"
 #include "defs/definition.h"
+#include "ops/caller.h"
 #include "ops/report.h"
 #include "store/store.h"
 
 typedef struct Work Work;
+typedef struct Service Service;
 
 typedef struct Ops {
     Store *store;       /* touches no file until it is used */
@@ -20,6 +22,9 @@ typedef struct Ops {
     Presets *vendors;
     /* Shows a line of progress, or removes it when given NULL. May be NULL. */
     void (*progress)(const char *line);
+    const Caller *caller; /* who asks through the API; NULL for the process's own user */
+    GHashTable *uploads;  /* the files that the caller sent: name → GBytes */
+    Service *service;     /* what `tenon serve` runs, in that process; otherwise NULL */
 } Ops;
 
 Ops *ops_new(const char *store_location);
@@ -36,6 +41,27 @@ ops_tenant(const Ops *ops)
 {
     return ops->tenant ? ops->tenant : DEFAULT_TENANT;
 }
+
+/* Whether the caller may see only ops->tenant. */
+static inline bool
+ops_is_limited(const Ops *ops)
+{
+    return ops->caller && ops->caller->tenant;
+}
+
+/* The caller's name, for the record. */
+static inline const char *
+ops_user(const Ops *ops)
+{
+    return ops->caller ? ops->caller->name : g_get_user_name();
+}
+
+/* For a call that needs more than its operation's role: refuses with "only an admin may `what`". */
+bool ops_require(const Ops *ops, Role role, const char *what, GError **error);
+
+/* A file that the caller named. One who asks through the API reaches only what they sent, and never
+ * the server's disk. The text has a NUL after it. */
+bool ops_read_file(const Ops *ops, Arena *arena, const char *path, Text *text, GError **error);
 
 /* Wakes ops_await(). Safe from any thread. */
 void ops_notify(Ops *ops);

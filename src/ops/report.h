@@ -9,6 +9,7 @@ typedef enum {
     SHOW_TIME,     /* seconds since the epoch, as a local time */
     SHOW_DURATION, /* seconds */
     SHOW_WRAPPED,  /* prose in the last column, which is folded on a terminal and never cut */
+    SHOW_VERBATIM, /* the only column: its text is printed as it is, with no title */
 } Show;
 
 typedef struct {
@@ -24,6 +25,7 @@ struct Report {
     bool (*row)(Report *report, const Column *columns, Value row);
     bool attention; /* set when records or rows need a person: exit status 3 */
     bool is_cut;    /* set when a limit left rows out */
+    char next[128]; /* then, for a paged list: the cursor from which it goes on */
 };
 
 static inline bool

@@ -1,0 +1,17 @@
+#include "ops/operation.h"
+
+extern const Operation definition_operations[];
+extern const Operation flow_operations[];
+extern const Operation sync_operations[];
+extern const Operation secret_operations[];
+
+/* In the order in which --help lists them. */
+// clang-format off
+const Operation *const operation_tables[] = {
+    definition_operations,
+    flow_operations,
+    sync_operations,
+    secret_operations,
+    NULL,
+};
+// clang-format on
