@@ -138,9 +138,10 @@ place_arguments(Call *call, char **arguments, GError **error)
         return true;
     if (!secret)
         return fail_count(call->operation, "many", error);
-    error_set(error, ERROR_INVALID,
-              "the %s is read from standard input, and is never an argument, which others could see",
-              secret->name);
+    error_set(
+        error, ERROR_INVALID,
+        "the %s is read from standard input, and is never an argument, which others could see",
+        secret->name);
     return error_hint(error, "leave it out and type it when asked, or add `< FILE`");
 }
 

@@ -31,8 +31,8 @@ void
 call_add(Call *call, const char *name, const char *text)
 {
     if (!call->values)
-        call->values =
-            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+        call->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                             (GDestroyNotify)g_ptr_array_unref);
     GPtrArray *texts = g_hash_table_lookup(call->values, name);
     if (!texts) {
         texts = g_ptr_array_new_null_terminated(1, g_free, true);

@@ -1,6 +1,6 @@
-/* Everything that a user can ask for is declared once, as a row of a table in src/ops/table. The row
- * feeds the command line and its help, the API's route, who may call it, the OpenAPI document, the
- * audit trail and `--server`. */
+/* Everything that a user can ask for is declared once, as a row of a table in src/ops/table. The
+ * row feeds the command line and its help, the API's route, who may call it, the OpenAPI document,
+ * the audit trail and `--server`. */
 #pragma once
 
 #include "ops/ops.h"

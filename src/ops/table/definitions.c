@@ -10,10 +10,18 @@
         "reset-state", NULL, "Forget the flow's records and cursor, so that all is sent again."    \
     }
 #define FILES_PARAMETER                                                                            \
-    { "files", "FILE", "YAML, with one definition or several.", IS_NEEDED | IS_REPEATED | IS_FILE }
+    {                                                                                              \
+        "files", "FILE", "YAML, with one definition or several.",                                  \
+            IS_NEEDED | IS_REPEATED | IS_FILE                                                      \
+    }
 #define TARGET_PARAMETER                                                                           \
-    { "target", "FILE|NAME", "A file, or an applied definition.", IS_NEEDED | IS_FILE | OR_NAME }
-#define NAME_PARAMETER(traits) { "name", "NAME", "An applied definition.", traits }
+    {                                                                                              \
+        "target", "FILE|NAME", "A file, or an applied definition.", IS_NEEDED | IS_FILE | OR_NAME  \
+    }
+#define NAME_PARAMETER(traits)                                                                     \
+    {                                                                                              \
+        "name", "NAME", "An applied definition.", traits                                           \
+    }
 
 static bool
 read_state_policy(const Call *call, StatePolicy *state, GError **error)

@@ -5,8 +5,14 @@
 #include "ops/records.h"
 
 #define FLOW_ROUTE "/tenants/{tenant}/flows/{flow}"
-#define FLOW_PARAMETER { "flow", "FLOW", "The flow's name.", IS_NEEDED }
-#define RECORDS_PARAMETER { "id", "ID", "A record's ID, number or _id.", IS_ARGUMENT | IS_REPEATED }
+#define FLOW_PARAMETER                                                                             \
+    {                                                                                              \
+        "flow", "FLOW", "The flow's name.", IS_NEEDED                                              \
+    }
+#define RECORDS_PARAMETER                                                                          \
+    {                                                                                              \
+        "id", "ID", "A record's ID, number or _id.", IS_ARGUMENT | IS_REPEATED                     \
+    }
 #define SELECTION_PARAMETERS                                                                       \
     { "status", "NAME", "Only those with this status." },                                          \
     {                                                                                              \
@@ -120,9 +126,10 @@ const Operation flow_operations[] = {
       PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, LISTING_PARAMETERS), records },
     { "jobs", "GET " FLOW_ROUTE "/jobs", ROLE_VIEWER,
       "List a flow's requests, or show those named in full.",
-      PARAMETERS(FLOW_PARAMETER, { "id", "JOB", "A job's _id.", IS_ARGUMENT | IS_REPEATED },
-                 { "kind", "source|target", "Only those that read, or those that write.", IS_CHOICE },
-                 LISTING_PARAMETERS),
+      PARAMETERS(
+          FLOW_PARAMETER, { "id", "JOB", "A job's _id.", IS_ARGUMENT | IS_REPEATED },
+          { "kind", "source|target", "Only those that read, or those that write.", IS_CHOICE },
+          LISTING_PARAMETERS),
       jobs },
     { "logs", "GET " FLOW_ROUTE "/logs", ROLE_VIEWER, "List a flow's log.",
       PARAMETERS(FLOW_PARAMETER, LISTING_PARAMETERS), logs },
@@ -133,7 +140,8 @@ const Operation flow_operations[] = {
       retry },
     { "skip", "POST " FLOW_ROUTE "/skip", ROLE_OPERATOR, "Set records aside as UN_HANDLE.",
       PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, SELECTION_PARAMETERS), skip },
-    { "resolve", "POST " FLOW_ROUTE "/resolve", ROLE_OPERATOR, "Say what became of UNKNOWN records.",
+    { "resolve", "POST " FLOW_ROUTE "/resolve", ROLE_OPERATOR,
+      "Say what became of UNKNOWN records.",
       PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER,
                  { "as", "delivered|not-delivered", "Those not delivered are sent again.",
                    IS_REQUIRED | IS_CHOICE },

@@ -20,12 +20,16 @@ remove_secret(const Call *call, GError **error)
     return ops_secret_remove(call->ops, call_text(call, "name"), call->report, error);
 }
 
-#define NAME_PARAMETER { "name", "NAME", "The secret's name.", IS_NEEDED }
+#define NAME_PARAMETER                                                                             \
+    {                                                                                              \
+        "name", "NAME", "The secret's name.", IS_NEEDED                                            \
+    }
 
 const Operation secret_operations[] = {
     { "secret set", "PUT /tenants/{tenant}/secrets/{name}", ROLE_ADMIN,
       "Save a secret, encrypted, from standard input.",
-      PARAMETERS(NAME_PARAMETER, { "value", "VALUE", "The secret.", IS_REQUIRED | IS_SECRET }), set },
+      PARAMETERS(NAME_PARAMETER, { "value", "VALUE", "The secret.", IS_REQUIRED | IS_SECRET }),
+      set },
     { "secret list", "GET /tenants/{tenant}/secrets", ROLE_VIEWER, "Show the secrets' names.", NULL,
       list },
     { "secret remove", "DELETE /tenants/{tenant}/secrets/{name}", ROLE_ADMIN, "Delete a secret.",
