@@ -65,8 +65,9 @@ static bool
 run(const Call *call, GError **error)
 {
     const char *target = call_text(call, "target");
-    RunOptions options = { call_switch(call, "follow"), call_text(call, "from"),
-                           call_text(call, "to") };
+    RunOptions options = { .follow = call_switch(call, "follow"),
+                           .from = call_text(call, "from"),
+                           .to = call_text(call, "to") };
     if (options.follow && (options.from || options.to))
         return fail(error, ERROR_INVALID, "--from and --to read a span once, so exclude --follow");
     if (options.follow && call->ops->caller)
