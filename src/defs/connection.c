@@ -89,6 +89,6 @@ connection_options(void)
 {
     static const OptionTable table = { connection_rows, sizeof(ConnectionConfig),
                                        .base = &endpoint_options, .check = check_connection,
-                                       .role = ROLE_CONNECTION };
+                                       .role = PRESET_CONNECTION };
     return &table;
 }

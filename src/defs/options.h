@@ -55,7 +55,13 @@ typedef struct {
     .name = (key), .type = (kind), .offset = offsetof(Struct, field)
 
 /* What a mapping is, where a vendor's presets may complete it. */
-typedef enum { ROLE_NONE, ROLE_CONNECTION, ROLE_SOURCE, ROLE_CALL, ROLE_TARGET } PresetRole;
+typedef enum {
+    PRESET_NONE,
+    PRESET_CONNECTION,
+    PRESET_SOURCE,
+    PRESET_CALL,
+    PRESET_TARGET
+} PresetRole;
 
 typedef struct Presets Presets;
 

@@ -81,8 +81,8 @@ static const Option step_rows[] = {
     { 0 },
 };
 static const OptionTable step_options = {
-    step_rows,           sizeof(Step),       NULL, &target_endpoint_options,
-    .check = check_step, .role = ROLE_TARGET
+    step_rows,           sizeof(Step),         NULL, &target_endpoint_options,
+    .check = check_step, .role = PRESET_TARGET
 };
 
 static bool

@@ -70,8 +70,8 @@ static const Option for_each_rows[] = {
     { 0 },
 };
 static const OptionTable for_each_options = {
-    for_each_rows,           sizeof(ForEach),  "flow", &source_endpoint_options,
-    .check = check_for_each, .role = ROLE_CALL
+    for_each_rows,           sizeof(ForEach),    "flow", &source_endpoint_options,
+    .check = check_for_each, .role = PRESET_CALL
 };
 
 static const Option recurse_rows[] = {
@@ -162,6 +162,6 @@ static const Option source_rows[] = {
     { 0 },
 };
 const OptionTable source_options = {
-    source_rows,           sizeof(Source),     NULL, &source_endpoint_options,
-    .check = check_source, .role = ROLE_SOURCE
+    source_rows,           sizeof(Source),       NULL, &source_endpoint_options,
+    .check = check_source, .role = PRESET_SOURCE
 };
