@@ -9,8 +9,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#define LONGEST_SILENCE (5 * SECOND)
-
 enum { DEFAULT_PORT = 6379, READ_SIZE = 64 << 10 };
 
 struct Redis {
@@ -18,6 +16,7 @@ struct Redis {
     SSL *tls;
     redisReader *reader;
     const Cancel *cancel;
+    Micros patience;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
@@ -25,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
 static bool
 await_socket(const Redis *redis, short events, GError **error)
 {
-    return wait_for_fd(redis->fd, events, clock_monotonic() + LONGEST_SILENCE, redis->cancel,
+    return wait_for_fd(redis->fd, events, clock_monotonic() + redis->patience, redis->cancel,
                        error);
 }
 
@@ -212,7 +211,7 @@ sign_in(Redis *redis, GUri *url, GError **error)
 }
 
 Redis *
-redis_connect(const char *address, const Cancel *cancel, GError **error)
+redis_connect(const char *address, Micros patience, const Cancel *cancel, GError **error)
 {
     g_autoptr(GUri) url =
         g_uri_parse(address, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED_QUERY, NULL);
@@ -222,13 +221,15 @@ redis_connect(const char *address, const Cancel *cancel, GError **error)
     bool secure = host && g_str_equal(g_uri_get_scheme(url), "rediss");
     if (!host || !*host || !files || !(secure || g_str_equal(g_uri_get_scheme(url), "redis"))) {
         error_set(error, ERROR_INVALID, "this is not a Redis URL");
-        error_set_hint(error, "Write redis://user:password@host:6379/0, or rediss:// for TLS.");
+        error_set_hint(error, "Write redis://user:password@host:6379/0, rediss:// for TLS, or "
+                              "redis+sentinel://host:26379,host:26379/service.");
         return NULL;
     }
     int port = g_uri_get_port(url) < 0 ? DEFAULT_PORT : g_uri_get_port(url);
 
     g_autoptr(Redis) redis = g_new0(Redis, 1);
-    *redis = (Redis){ .fd = -1, .reader = redisReaderCreate(), .cancel = cancel };
+    *redis =
+        (Redis){ .fd = -1, .reader = redisReaderCreate(), .cancel = cancel, .patience = patience };
     if (connect_host(redis, host, port, error) && (!secure || start_tls(redis, host, files, error))
         && sign_in(redis, url, error))
         return g_steal_pointer(&redis);

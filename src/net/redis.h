@@ -10,8 +10,9 @@
 typedef struct Redis Redis;
 
 /* redis[s]://[[user]:password@]host[:port][/database][?ca=FILE&cert=FILE&key=FILE]
- * The server's certificate and name are verified. No error repeats the URL. */
-Redis *redis_connect(const char *url, const Cancel *cancel, GError **error);
+ * The server's certificate and name are verified. No error repeats the URL. `patience` is
+ * how long the server may be silent. */
+Redis *redis_connect(const char *url, Micros patience, const Cancel *cancel, GError **error);
 void redis_close(Redis *redis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redis, redis_close)
 

@@ -119,7 +119,7 @@ find_urls(const SyncTarget *target, Halves halves, SyncSetup *setup, GError **er
         error_set(error, ERROR_INVALID, "publisher and receivers can run apart only through Redis");
         return error_hint(error, "Add \"redis\" to the definition, or use `tenon run --follow`.");
     }
-    return sync_target_url(target, config->redis, &setup->redis_url, error)
+    return sync_target_redis_urls(target, halves & PUBLISHES, &setup->redis_urls, error)
            && (!(halves & PUBLISHES)
                || sync_target_url(target, config->master, &setup->master_url, error));
 }

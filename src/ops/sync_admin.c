@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "ops/catalog.h"
 #include "ops/sync_parts.h"
-#include "sync/channel/channel.h"
 
 static bool
 ask_for_load(const SyncTarget *target, const InstanceConfig *instance, Postgres *tenant,
@@ -132,22 +131,27 @@ ops_sync_retry(Ops *ops, const char *name, const char *instance, ParkedFilter fi
 
 /* Keys that another sync has claimed are left alone. */
 static bool
-erase_channel(const SyncTarget *target, const Capture *capture, GError **error)
+erase_channel(Channel *channel, const char *owner, GError **error)
 {
-    const char *url = NULL;
-    if (!sync_target_url(target, target->config->redis, &url, error))
-        return false;
-    g_autoptr(Channel) channel = channel_new(target->config, url, target->ops->stop);
     g_autoptr(GError) refusal = NULL;
-    const char *owner = capture_owner(target->scope.arena, capture, target->config);
-    if (!channel->erase)
-        return true;
     if (channel->claim(channel, owner, false, &refusal))
         return channel->erase(channel, error);
     if (error_is(refusal, ERROR_CONFLICT))
         return true;
     g_propagate_error(error, g_steal_pointer(&refusal));
     return error_prefix(error, "the triggers are off, but the streams remain: ");
+}
+
+static bool
+erase_channels(const SyncTarget *target, const Capture *capture, GError **error)
+{
+    g_autoptr(Channels) channels = sync_target_channels(target, error);
+    const char *owner = capture_owner(target->scope.arena, capture, target->config);
+    for (size_t i = 0; channels && target->config->redis && i < channels->count; i++) {
+        if (!erase_channel(channels->items[i], owner, error))
+            return false;
+    }
+    return channels != NULL;
 }
 
 static const Column removed_columns[] = { { "SYNC", "name" }, { "RESULT", "result" }, { 0 } };
@@ -172,7 +176,7 @@ ops_sync_remove(Ops *ops, const char *name, Report *report, GError **error)
     }
     if (!capture_identify(master, arena, target.config, &capture, error)
         || !capture_remove(master, &capture.names, error)
-        || !erase_channel(&target, &capture, error)
+        || !erase_channels(&target, &capture, error)
         || !store_delete(ops->store, catalog_key(target.definition), error))
         return false;
     report_row(report, removed_columns,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/sync.h"
+#include "sync/channel/channel.h"
 #include "sync/master/capture.h"
 
 /* A definition, and the means to reach its servers. URLs are worked out only when needed. */
@@ -23,6 +24,13 @@ bool sync_target_find(Ops *ops, const char *name, const char *instance, SyncTarg
 
 /* Gives NULL for no `expr`. */
 bool sync_target_url(const SyncTarget *target, const Expr *expr, const char **url, GError **error);
+
+/* By instance, and only for the named one if `all` is false. */
+bool sync_target_redis_urls(const SyncTarget *target, bool all, const char *const **urls,
+                            GError **error);
+
+/* For every instance. */
+Channels *sync_target_channels(const SyncTarget *target, GError **error);
 
 Postgres *sync_target_master(const SyncTarget *target, GError **error);
 

@@ -1,7 +1,6 @@
 /* Looks at a sync without changing it: `check --connect`, `status` and `sync verify`. */
 #include "base/log.h"
 #include "ops/sync_parts.h"
-#include "sync/channel/channel.h"
 #include "sync/master/scope.h"
 #include "sync/master/standing.h"
 #include "sync/tenant/binding.h"
@@ -33,17 +32,18 @@ sync_connect(Ops *ops, const Definition *definition, GError **error)
     g_auto(SyncTarget) target = sync_target_of(ops, definition);
     Arena *arena = target.scope.arena;
     g_autoptr(Postgres) master = sync_target_master(&target, error);
-    const char *redis_url = NULL;
     Capture capture;
     if (!master || !capture_inspect(master, arena, target.config, &capture, error)
-        || !scope_check_keys(master, &capture.source, error)
-        || !sync_target_url(&target, target.config->redis, &redis_url, error))
+        || !scope_check_keys(master, &capture.source, error))
         return false;
     source_warn(&capture.source);
-    g_autoptr(Channel) channel = channel_new(target.config, redis_url, ops->stop);
-    return (!channel->claim
-            || channel->claim(channel, capture_owner(arena, &capture, target.config), false, error))
-           && sync_target_each(&target, check_instance, &capture, error);
+    g_autoptr(Channels) channels = sync_target_channels(&target, error);
+    const char *owner = capture_owner(arena, &capture, target.config);
+    for (size_t i = 0; channels && target.config->redis && i < channels->count; i++) {
+        if (!channels->items[i]->claim(channels->items[i], owner, false, error))
+            return false;
+    }
+    return channels && sync_target_each(&target, check_instance, &capture, error);
 }
 
 static const Column sync_columns[] = {

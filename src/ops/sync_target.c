@@ -58,6 +58,39 @@ sync_target_url(const SyncTarget *target, const Expr *expr, const char **url, GE
     return known;
 }
 
+bool
+sync_target_redis_urls(const SyncTarget *target, bool all, const char *const **urls, GError **error)
+{
+    const SyncConfig *config = target->config;
+    const char **found = arena_array(target->scope.arena, const char *, config->instances.count);
+    g_autoptr(GHashTable) by_tenant = g_hash_table_new(g_str_hash, g_str_equal);
+    *urls = found;
+    for (size_t i = 0; config->redis && i < config->instances.count; i++) {
+        const InstanceConfig *instance = config_instance(config, i);
+        if (!all && instance != target->only)
+            continue;
+        if (!sync_target_url(target, instance->redis ? instance->redis : config->redis, &found[i],
+                             error))
+            return false;
+        const char *sibling = g_hash_table_lookup(by_tenant, instance->tenant);
+        if (sibling && !g_str_equal(sibling, found[i]))
+            return fail(error, ERROR_INVALID,
+                        "the instances of tenant %s share a stream, and need the same \"redis\"",
+                        instance->tenant);
+        g_hash_table_insert(by_tenant, (char *)instance->tenant, (char *)found[i]);
+    }
+    return true;
+}
+
+Channels *
+sync_target_channels(const SyncTarget *target, GError **error)
+{
+    const char *const *urls = NULL;
+    return sync_target_redis_urls(target, true, &urls, error)
+               ? channels_new(target->config, urls, target->ops->stop)
+               : NULL;
+}
+
 Postgres *
 sync_target_master(const SyncTarget *target, GError **error)
 {

@@ -104,6 +104,9 @@ check_sync(OptionReader *reader, Value node, void *config, GError **error)
         if (!g_hash_table_add(ids, (void *)id))
             return option_fail(reader, value_get(node, "instances").items[i], error,
                                "two instances have the id \"%s\"", id);
+        if (config_instance(sync, i)->redis && !sync->redis)
+            return option_fail(reader, value_get(node, "instances").items[i], error,
+                               "an instance can have its own \"redis\" only if the sync has one");
     }
     return true;
 }
@@ -159,6 +162,8 @@ static const OptionTable instance_options = {
               .help = "The instance's name, unique in this sync." },
             { OPTION("database", OPT_TEMPLATE, InstanceConfig, database), .required = true,
               .secret = true, .help = "The URL of the instance's PostgreSQL database." },
+            { OPTION("redis", OPT_TEMPLATE, InstanceConfig, redis), .secret = true,
+              .help = "The URL of a Redis for this tenant, in place of the sync's." },
             { 0 },
         },
 };

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     const char *tenant, *id;
-    const Expr *database;
+    const Expr *database, *redis;
 } InstanceConfig;
 
 typedef struct {

@@ -12,9 +12,15 @@
 /* A run that is to end gives up on a server after this many failures. */
 enum { MOST_FAILURES = 3 };
 
+/* With more instances than this, not all can keep their connection. */
+enum { IDLE_CONNECTIONS = 64 };
+
+typedef struct Roster Roster;
+
 typedef struct {
     SyncSetup setup;
-    Channel *channel;
+    Channels *channels;
+    Roster *roster; /* NULL unless it follows, and may publish */
     Cancel *cancel;
     Lru *connections;       /* to the tenants' databases */
     atomic_bool stopping;   /* each task is to finish its step and call crew_leave() */

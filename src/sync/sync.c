@@ -2,14 +2,13 @@
 
 #include "base/lock.h"
 #include "sync/master/publisher.h"
+#include "sync/roster.h"
 #include "sync/tenant/receiver.h"
 
 #include <inttypes.h>
 
 /* For a step to finish, before its waits are cancelled. Nothing is lost either way. */
 #define GRACE (2 * SECOND)
-
-enum { IDLE_CONNECTIONS = 64 };
 
 struct Sync {
     Crew crew;
@@ -42,10 +41,12 @@ sync_start(const SyncSetup *setup)
         .receivers = g_new0(Task *, count),
         .outcomes = g_new0(Outcome, count),
     };
-    crew->channel = channel_new(setup->config, setup->redis_url, crew->cancel);
+    crew->channels = channels_new(setup->config, setup->redis_urls, crew->cancel);
     sync->receivers = g_new0(Receiver *, count);
 
     LOCKED(&crew->lock);
+    if (setup->master_url && setup->follow)
+        crew->roster = roster_new(crew);
     if (setup->master_url) {
         crew->working++;
         /* With no instance to wait for, the run lasts until the publisher leaves. */
@@ -141,7 +142,8 @@ sync_free(Sync *sync)
     }
     g_clear_pointer(&sync->publisher, publisher_free);
     lru_free(crew->connections);
-    channel_free(crew->channel);
+    roster_free(crew->roster);
+    channels_free(crew->channels);
     cancel_free(crew->cancel);
     g_clear_error(&crew->failure);
     g_free(crew->outcomes);

@@ -9,7 +9,7 @@
 typedef struct {
     const SyncConfig *config;
     const char *master_url;           /* NULL: no publisher runs here */
-    const char *redis_url;            /* NULL: entries are handed over in memory */
+    const char *const *redis_urls;    /* by instance; NULL: not needed here */
     const char *const *database_urls; /* by instance; NULL: its receiver does not run here */
     bool follow;                      /* go on after catching up */
     Pool *pool;

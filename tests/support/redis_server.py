@@ -11,14 +11,15 @@ from support.processes import Server
 class Redis(Server):
     """Keeps an append-only file across restarts. `options` go to redis-server's command line."""
 
-    def __init__(self, folder: Path, *options: str) -> None:
+    def __init__(self, folder: Path, *options: str, config: str = "") -> None:
         super().__init__(folder)
         self.options = list(options)
+        self.config = [config] if config else []
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.Redis("127.0.0.1", self.port, decode_responses=True, socket_timeout=30)
 
     def start(self) -> None:
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port)]
+        command = ["redis-server", *self.config, "--bind", "127.0.0.1", "--port", str(self.port)]
         self._launch([*command, "--save", "", "--appendonly", "yes", *self.options], self._is_ready)
 
     def restart_empty(self) -> None:

@@ -49,13 +49,20 @@ struct Channel {
     void (*free)(Channel *channel);
 };
 
-/* Connects when it is first used. With no URL, entries are handed over in memory. */
-Channel *channel_new(const SyncConfig *config, const char *redis_url, const Cancel *cancel);
-Channel *memory_channel_new(const SyncConfig *config);
+/* One channel for each Redis or, in a sync that has none, one in memory. */
+typedef struct {
+    Channel **items, **by_instance;
+    size_t count;
+} Channels;
 
-static inline void
-channel_free(Channel *channel)
-{
-    channel->free(channel);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)
+/* `redis_urls` are by instance, and NULL for those that need no channel here. Each connects when it
+ * is first used. */
+Channels *channels_new(const SyncConfig *config, const char *const *redis_urls,
+                       const Cancel *cancel);
+void channels_free(Channels *channels);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channels, channels_free)
+
+/* Serves the instances that have `url` among `urls`. */
+Channel *redis_channel_new(const SyncConfig *config, const char *const *urls, const char *url,
+                           const Cancel *cancel);
+Channel *memory_channel_new(const SyncConfig *config);

@@ -69,6 +69,8 @@ typedef struct {
 #define KIND_PART "part"
 #define KIND_LOAD_BEGIN "load-begin"
 #define KIND_LOAD_END "load-end"
+/* Follows no position. It only makes receivers send a receipt. */
+#define KIND_CALL "call"
 
 size_t entry_size(const Entry *entry);
 

@@ -3,42 +3,34 @@
  *   tenant:{tenant}:sync                      a stream, with a group subapp-{id} for each instance
  *   tenant:{tenant}:sync:receipt:{instance}   a stream of one entry, so one XREAD watches them all
  *   tenon:sync                                the sync that these keys belong to */
-#include "net/redis.h"
-#include "base/lru.h"
+#include "net/redis_pool.h"
 #include "sync/channel/channel.h"
 
-enum { IDLE_CONNECTIONS = 16 };
+/* An instance that the channel serves. */
+typedef struct {
+    size_t instance;
+    Text receipt_key;
+    EntryId collected;
+} Served;
 
 typedef struct {
     Channel channel;
     Arena *arena;
     const SyncConfig *config;
-    const char *url, *prefix;
-    const Cancel *cancel;
-    Lru *connections;
-    Text *receipt_keys;
-    EntryId *collected;
+    const char *prefix;
+    RedisPool *pool;
+    Served *served;
+    size_t count;
 } RedisChannel;
 
 static const redisReply *
 call(Channel *channel, Arena *arena, Words command, GError **error)
 {
-    RedisChannel *self = (RedisChannel *)channel;
-    Redis *redis = NULL;
-    while ((redis = lru_take(self->connections, "")) && !redis_is_open(redis))
-        redis_close(redis);
-    if (!redis)
-        redis = redis_connect(self->url, self->cancel, error);
-    const redisReply *reply = redis ? redis_call(redis, arena, command, error) : NULL;
-    if (reply) {
-        lru_put(self->connections, "", redis);
-        return reply;
-    }
-    /* Even after a refusal: a server that has become a replica must be looked up again. */
-    redis_close(redis);
-    lru_expire(self->connections, 0);
-    g_prefix_error(error, "Redis: ");
-    return NULL;
+    const redisReply *reply =
+        redis_pool_call(((RedisChannel *)channel)->pool, arena, command, error);
+    if (!reply)
+        g_prefix_error(error, "Redis: ");
+    return reply;
 }
 
 static Text
@@ -65,6 +57,15 @@ group_of(const Channel *channel, Arena *arena, size_t index)
         config_instance(((const RedisChannel *)channel)->config, index);
     return (Group){ stream_key(channel, arena, instance->tenant),
                     text_of(arena_printf(arena, "subapp-%s", instance->id)) };
+}
+
+static Text
+receipt_key(const Channel *channel, Arena *arena, size_t index)
+{
+    const InstanceConfig *instance =
+        config_instance(((const RedisChannel *)channel)->config, index);
+    return text_of(arena_printf(arena, "%s:receipt:%s",
+                                stream_key(channel, arena, instance->tenant).data, instance->id));
 }
 
 static bool
@@ -181,29 +182,29 @@ static bool
 collect_receipts(Channel *channel, Arena *arena, Text *receipts, GError **error)
 {
     RedisChannel *self = (RedisChannel *)channel;
-    size_t count = self->config->instances.count;
-    if (count == 0)
-        return true;
+    size_t count = self->count;
     Text *words = arena_array(arena, Text, 2 + 2 * count);
     words[0] = TEXT("XREAD");
     words[1] = TEXT("STREAMS");
-    memcpy(words + 2, self->receipt_keys, count * sizeof(Text));
-    for (size_t i = 0; i < count; i++)
-        words[2 + count + i] = entry_id_text(arena, self->collected[i]);
+    for (size_t i = 0; i < count; i++) {
+        words[2 + i] = self->served[i].receipt_key;
+        words[2 + count + i] = entry_id_text(arena, self->served[i].collected);
+    }
     const redisReply *streams = call(channel, arena, (Words){ words, 2 + 2 * count }, error);
     if (!streams) {
         /* The next server's clock, and with it the IDs, may be behind this one's. */
-        memset(self->collected, 0, count * sizeof(EntryId));
+        for (size_t i = 0; i < count; i++)
+            self->served[i].collected = (EntryId){ 0 };
         return false;
     }
     /* Streams come in the order in which they were asked for. */
     for (size_t i = 0, at = 0; i < count && at < streams->elements; i++) {
-        if (!text_equal(reply_text(streams->element[at]->element[0]), self->receipt_keys[i]))
+        if (!text_equal(reply_text(streams->element[at]->element[0]), self->served[i].receipt_key))
             continue;
         const redisReply *list = streams->element[at++]->element[1];
         const redisReply *latest = list->element[list->elements - 1];
-        self->collected[i] = entry_id_parse(reply_text(latest->element[0]));
-        receipts[i] = reply_text(latest->element[1]->element[1]);
+        self->served[i].collected = entry_id_parse(reply_text(latest->element[0]));
+        receipts[self->served[i].instance] = reply_text(latest->element[1]->element[1]);
     }
     return true;
 }
@@ -260,8 +261,8 @@ post_receipt(Channel *channel, size_t instance, Text receipt, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     return call(channel, arena,
-                WORDS(TEXT("XADD"), ((RedisChannel *)channel)->receipt_keys[instance],
-                      TEXT("MAXLEN"), TEXT("1"), TEXT("*"), TEXT("receipt"), receipt),
+                WORDS(TEXT("XADD"), receipt_key(channel, arena, instance), TEXT("MAXLEN"),
+                      TEXT("1"), TEXT("*"), TEXT("receipt"), receipt),
                 error);
 }
 
@@ -270,9 +271,9 @@ erase_keys(Channel *channel, GError **error)
 {
     RedisChannel *self = (RedisChannel *)channel;
     g_autoptr(Arena) arena = arena_new();
-    for (size_t i = 0; i < self->config->instances.count; i++) {
-        Text stream = group_of(channel, arena, i).stream;
-        if (!call(channel, arena, WORDS(TEXT("DEL"), stream, self->receipt_keys[i]), error))
+    for (size_t i = 0; i < self->count; i++) {
+        Text stream = group_of(channel, arena, self->served[i].instance).stream;
+        if (!call(channel, arena, WORDS(TEXT("DEL"), stream, self->served[i].receipt_key), error))
             return false;
     }
     return call(channel, arena, WORDS(TEXT("DEL"), owner_key(channel, arena)), error);
@@ -282,15 +283,14 @@ static void
 free_channel(Channel *channel)
 {
     RedisChannel *self = (RedisChannel *)channel;
-    lru_free(self->connections);
+    redis_pool_free(self->pool);
     arena_unref(self->arena);
 }
 
 Channel *
-channel_new(const SyncConfig *config, const char *redis_url, const Cancel *cancel)
+redis_channel_new(const SyncConfig *config, const char *const *urls, const char *url,
+                  const Cancel *cancel)
 {
-    if (!redis_url)
-        return memory_channel_new(config);
     Arena *arena = arena_new();
     RedisChannel *self = arena_array(arena, RedisChannel, 1);
     *self = (RedisChannel){
@@ -299,16 +299,16 @@ channel_new(const SyncConfig *config, const char *redis_url, const Cancel *cance
                      free_channel },
         .arena = arena,
         .config = config,
-        .url = arena_strdup(arena, redis_url),
         .prefix = config->prefix ? config->prefix : "",
-        .cancel = cancel,
-        .connections = lru_new(IDLE_CONNECTIONS, (GDestroyNotify)redis_close),
-        .receipt_keys = arena_array(arena, Text, config->instances.count),
-        .collected = arena_array(arena, EntryId, config->instances.count),
+        .pool = redis_pool_new(url, cancel),
     };
+    size_t count = 0;
     for (size_t i = 0; i < config->instances.count; i++)
-        self->receipt_keys[i] = text_of(arena_printf(arena, "%s:receipt:%s",
-                                                     group_of(&self->channel, arena, i).stream.data,
-                                                     config_instance(config, i)->id));
+        count += g_strcmp0(urls[i], url) == 0;
+    self->served = arena_array(arena, Served, count);
+    for (size_t i = 0; i < config->instances.count; i++) {
+        if (g_strcmp0(urls[i], url) == 0)
+            self->served[self->count++] = (Served){ i, receipt_key(&self->channel, arena, i) };
+    }
     return &self->channel;
 }

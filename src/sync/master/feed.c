@@ -9,6 +9,7 @@ enum { STREAM_ENTRIES = 9700, ENTRIES_A_STEP = 8 };
 
 /* A load holds a snapshot and locks on the master, so it does not wait long for its receiver. */
 #define LOAD_PATIENCE (30 * SECOND)
+#define CALL_INTERVAL (5 * SECOND)
 
 static void
 release_oldest(Feed *feed)
@@ -127,6 +128,7 @@ keep_receipt(Feed *feed, Text text)
                      || memcmp(&receipt.parked, &last->parked, sizeof receipt.parked) != 0;
     feed->receipt = receipt;
     feed->heard = clock_wall();
+    feed->called = clock_monotonic();
     arena_unref(feed->receipt_arena);
     feed->receipt_arena = g_steal_pointer(&arena);
     return true;
@@ -163,18 +165,26 @@ feed_hear(Feeds *feeds, Feed *feed, Text text, GError **error)
 }
 
 static bool
-has_room(const Feeds *feeds, const Feed *feed)
+has_room(const Feed *feed)
 {
     return feed->flight.length < MAX(STREAM_ENTRIES / feed->siblings, 1)
-           && feed->flight_bytes < feeds->budget;
+           && feed->flight_bytes < feed->line->budget;
 }
 
 static bool
-shares_entry(const Feeds *feeds, const Feed *feed, const Feed *other, Position follows)
+shares_entry(const Feed *feed, const Feed *other, Position follows)
 {
     return other == feed
-           || (!feed->load && !other->load && !other->adrift && has_room(feeds, other)
+           || (!feed->load && !other->load && !other->adrift && has_room(other)
                && position_equal(other->cursor, follows));
+}
+
+static void
+place_entry(Arena *arena, Entry *entry, Position follows, Position position)
+{
+    entry->fields[FIELD_FORMAT] = value_as_text(value_integer(arena, SYNC_FORMAT));
+    entry->fields[FIELD_FOLLOWS] = text_of(position_text(arena, follows));
+    entry->fields[FIELD_POSITION] = text_of(position_text(arena, position));
 }
 
 /* Instances that are at the same position get one entry between them. */
@@ -183,13 +193,11 @@ send_entry(Feeds *feeds, Feed *feed, Entry entry, Position position, GError **er
 {
     g_autoptr(Arena) arena = arena_new();
     Position follows = feed->cursor;
-    entry.fields[FIELD_FORMAT] = value_as_text(value_integer(arena, SYNC_FORMAT));
-    entry.fields[FIELD_FOLLOWS] = text_of(position_text(arena, follows));
-    entry.fields[FIELD_POSITION] = text_of(position_text(arena, position));
+    place_entry(arena, &entry, follows, position);
     Sent *sent = stream_append(feed->stream, &entry, position, 0, error);
     Feed *other = feed;
     for (size_t i = 0; sent && i < feed->siblings; i++, other = other->sibling) {
-        if (!shares_entry(feeds, feed, other, follows))
+        if (!shares_entry(feed, other, follows))
             continue;
         if (other->flight.length == 0)
             other->progressed = clock_monotonic();
@@ -207,6 +215,23 @@ entry_of(Text kind, Text events, Text load)
 {
     return (
         Entry){ .fields = { [FIELD_KIND] = kind, [FIELD_EVENTS] = events, [FIELD_LOAD] = load } };
+}
+
+bool
+feed_call(Feed *feed, GError **error)
+{
+    bool is_awaited = feed->flight.length > 0 || !(feed->loaded || feed->wants_load);
+    if (!is_awaited || clock_monotonic() - MAX(feed->called, feed->progressed) < CALL_INTERVAL)
+        return true;
+    feed->called = clock_monotonic();
+    g_autoptr(Arena) arena = arena_new();
+    Entry entry = entry_of(TEXT(KIND_CALL), TEXT("[]"), (Text){ 0 });
+    Position nowhere = position_new(OFF_JOURNAL);
+    place_entry(arena, &entry, nowhere, nowhere);
+    Sent *sent = stream_append(feed->stream, &entry, nowhere, 1, error);
+    if (sent)
+        stream_release(feed->stream, sent);
+    return sent != NULL;
 }
 
 bool
@@ -245,12 +270,12 @@ end_load(Feeds *feeds, Feed *feed, GError **error)
 static bool
 send_load(Feeds *feeds, Feed *feed, bool *more, GError **error)
 {
-    if (!has_room(feeds, feed) && clock_monotonic() - feed->progressed > LOAD_PATIENCE) {
+    if (!has_room(feed) && clock_monotonic() - feed->progressed > LOAD_PATIENCE) {
         feed_abandon(feed);
         return true;
     }
     Micros deadline = clock_monotonic() + 2 * MILLISECOND;
-    for (int i = 0; i < ENTRIES_A_STEP && has_room(feeds, feed); i++) {
+    for (int i = 0; i < ENTRIES_A_STEP && has_room(feed); i++) {
         Text events;
         *more = true;
         if (!load_next(feed->load, deadline, &events, error)) {
@@ -272,7 +297,7 @@ feed_send(Feeds *feeds, Feed *feed, bool *more, GError **error)
 {
     if (feed->load)
         return send_load(feeds, feed, more, error);
-    if (feed->adrift || position_equal(feed->cursor, feed->ledger->head) || !has_room(feeds, feed))
+    if (feed->adrift || position_equal(feed->cursor, feed->ledger->head) || !has_room(feed))
         return true;
 
     g_autoptr(Arena) arena = arena_new();
@@ -285,7 +310,7 @@ feed_send(Feeds *feeds, Feed *feed, bool *more, GError **error)
     }
     if (count == NOWHERE)
         feed_abandon(feed);
-    for (int i = 0; i < count && has_room(feeds, feed); i++) {
+    for (int i = 0; i < count && has_room(feed); i++) {
         if (!send_entry(feeds, feed, entry_of(entries[i].kind, entries[i].events, (Text){ 0 }),
                         entries[i].position, error))
             return false;

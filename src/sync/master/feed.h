@@ -2,8 +2,8 @@
  * whether it goes on from the journal or needs a load. */
 #pragma once
 
-#include "sync/crew.h"
 #include "sync/master/journal.h"
+#include "sync/master/line.h"
 #include "sync/master/load.h"
 #include "sync/master/stream.h"
 
@@ -12,6 +12,7 @@ struct Feed {
     size_t index;
     const InstanceConfig *instance;
     Ledger *ledger;
+    Line *line;
     Stream *stream;
     Feed *sibling; /* the tenant's instances form a ring */
     size_t siblings;
@@ -34,7 +35,8 @@ struct Feed {
     Arena *receipt_arena;
     Receipt receipt; /* the last; `floors` holds the highest ever seen */
     EntryId drained;
-    Micros heard; /* wall time; 0 until this publisher has had a receipt */
+    Micros heard;  /* wall time; 0 until this publisher has had a receipt */
+    Micros called; /* when it was last heard or asked for a receipt */
     Micros saved;
     bool changed;
     int64_t pruned; /* the journal has nothing before this number */
@@ -47,11 +49,8 @@ typedef struct {
     Journal *journal;
     Feed *items;
     size_t count;
-    size_t budget;      /* bytes on their way to one instance */
     bool master_failed; /* the last failure was the master's, not the channel's */
 } Feeds;
-
-enum { FULL_BUDGET = 12 << 20 };
 
 /* Forgets what is on its way, and goes on from `position`. */
 bool feed_rewind(Feeds *feeds, Feed *feed, Position position, GError **error);
@@ -63,6 +62,9 @@ bool feed_hear(Feeds *feeds, Feed *feed, Text receipt, GError **error);
 
 /* Sends a few entries, and sets *more if there is more to send at once. */
 bool feed_send(Feeds *feeds, Feed *feed, bool *more, GError **error);
+
+/* Asks for a receipt, if one is overdue. An idle receiver may otherwise be silent for minutes. */
+bool feed_call(Feed *feed, GError **error);
 
 /* Takes over `snapshot`, the connection of a window that has just been completed. */
 bool feed_start_load(Feeds *feeds, Feed *feed, Postgres *snapshot, GError **error);

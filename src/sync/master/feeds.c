@@ -19,12 +19,15 @@ close_feed(void *state)
 }
 
 static void
-add_feed(Arena *arena, Feeds *feeds, size_t index, GHashTable *by_ledger)
+add_feed(Arena *arena, Feeds *feeds, size_t index, Line *line, GHashTable *by_ledger)
 {
     const InstanceConfig *instance = config_instance(feeds->crew->setup.config, index);
     Ledger *ledger = journal_ledger(feeds->journal, text_of(instance->tenant));
     Feed *feed = &feeds->items[index], *first = g_hash_table_lookup(by_ledger, ledger);
-    *feed = (Feed){ index, instance, ledger, .sibling = feed, .changed = true };
+    *feed = (Feed){ index,          instance,        ledger,
+                    line,           .sibling = feed, .called = clock_monotonic(),
+                    .changed = true };
+    g_ptr_array_add(line->feeds, feed);
     /* One that has never been heard from gets new entries, in case it turns out to want them. */
     feed->confirmed = feed->cursor = feed->applied = ledger->head;
     if (first) {
@@ -33,7 +36,7 @@ add_feed(Arena *arena, Feeds *feeds, size_t index, GHashTable *by_ledger)
         first->sibling = feed;
     } else {
         feed->stream = arena_array(arena, Stream, 1);
-        *feed->stream = (Stream){ feeds->crew->channel, instance->tenant };
+        *feed->stream = (Stream){ line->channel, instance->tenant };
         arena_adopt(arena, feed->stream, (GDestroyNotify)stream_clear);
         g_hash_table_insert(by_ledger, ledger, feed);
     }
@@ -75,17 +78,25 @@ restore_feeds(Arena *arena, Feeds *feeds, GError **error)
     return rows != NULL;
 }
 
+static Line *
+line_with(const GPtrArray *lines, const Channel *channel)
+{
+    Line **line = (Line **)lines->pdata;
+    while ((*line)->channel != channel)
+        line++;
+    return *line;
+}
+
 Feeds *
 feeds_open(Arena *arena, Crew *crew, Postgres *master, const Capture *capture, Journal *journal,
-           GError **error)
+           const GPtrArray *lines, GError **error)
 {
     size_t count = crew->setup.config->instances.count;
     Feeds *feeds = arena_array(arena, Feeds, 1);
-    *feeds = (Feeds){ crew,  master,     capture, journal, arena_array(arena, Feed, count),
-                      count, FULL_BUDGET };
+    *feeds = (Feeds){ crew, master, capture, journal, arena_array(arena, Feed, count), count };
     g_autoptr(GHashTable) by_ledger = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++)
-        add_feed(arena, feeds, i, by_ledger);
+        add_feed(arena, feeds, i, line_with(lines, crew->channels->by_instance[i]), by_ledger);
     for (Feed *feed = feeds->items; feed < feeds->items + count; feed++) {
         feed->siblings = 1;
         for (const Feed *other = feed->sibling; other != feed; other = other->sibling)
@@ -95,40 +106,40 @@ feeds_open(Arena *arena, Crew *crew, Postgres *master, const Capture *capture, J
 }
 
 bool
-feeds_join_channel(Feeds *feeds, bool after_failure, GError **error)
+feeds_join(Feeds *feeds, const Line *line, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Channel *channel = feeds->crew->channel;
-    for (size_t i = 0; after_failure && i < feeds->count; i++) {
-        if (!feed_rewind(feeds, &feeds->items[i], feeds->items[i].confirmed, error))
+    for (size_t i = 0; line->has_failed && i < line->feeds->len; i++) {
+        Feed *feed = line->feeds->pdata[i];
+        if (!feed_rewind(feeds, feed, feed->confirmed, error))
             return false;
     }
     /* After a failure nothing is kept, in case Redis is full of these very entries. */
-    for (size_t i = 0; i < feeds->count; i++) {
-        Stream *stream = feeds->items[i].stream;
-        if (!stream_adopt(stream, error) || !stream_tidy(stream, after_failure, error))
+    for (size_t i = 0; i < line->feeds->len; i++) {
+        Stream *stream = ((Feed *)line->feeds->pdata[i])->stream;
+        if (!stream_adopt(stream, error) || !stream_tidy(stream, line->has_failed, error))
             return false;
     }
     /* These receipts may be from receivers that are long gone. */
-    if (!channel->collect(channel, arena, arena_array(arena, Text, feeds->count), error))
+    if (!line->channel->collect(line->channel, arena, arena_array(arena, Text, feeds->count),
+                                error))
         return false;
     crew_call_roll(feeds->crew);
     return true;
 }
 
 bool
-feeds_listen(Feeds *feeds, bool *progress, GError **error)
+feeds_listen(Feeds *feeds, const Line *line, bool *progress, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Channel *channel = feeds->crew->channel;
     Text *receipts = arena_array(arena, Text, feeds->count);
-    if (!channel->collect(channel, arena, receipts, error))
+    if (!line->channel->collect(line->channel, arena, receipts, error))
         return false;
-    for (size_t i = 0; i < feeds->count; i++) {
-        Feed *feed = &feeds->items[i];
+    for (size_t i = 0; i < line->feeds->len; i++) {
+        Feed *feed = line->feeds->pdata[i];
         Position before = feed->confirmed;
-        if (receipts[i].data
-            && !(feed_hear(feeds, feed, receipts[i], error)
+        if (receipts[feed->index].data
+            && !(feed_hear(feeds, feed, receipts[feed->index], error)
                  && stream_tidy(feed->stream, false, error)))
             return false;
         *progress |= !position_equal(before, feed->confirmed);
@@ -137,10 +148,10 @@ feeds_listen(Feeds *feeds, bool *progress, GError **error)
 }
 
 bool
-feeds_send(Feeds *feeds, bool *more, GError **error)
+feeds_send(Feeds *feeds, const Line *line, bool *more, GError **error)
 {
-    for (size_t i = 0; i < feeds->count; i++) {
-        if (!feed_send(feeds, &feeds->items[i], more, error))
+    for (size_t i = 0; i < line->feeds->len; i++) {
+        if (!feed_send(feeds, line->feeds->pdata[i], more, error))
             return false;
     }
     return true;
@@ -154,7 +165,8 @@ feeds_next_load(const Feeds *feeds)
     for (Feed *feed = feeds->items; feed < feeds->items + feeds->count; feed++) {
         loads += feed->load != NULL;
         /* Longest without entries first, so that one which keeps failing starves no other. */
-        if (feed->wants_load && (!next || feed->progressed < next->progressed))
+        if (feed->wants_load && feed->line->joined
+            && (!next || feed->progressed < next->progressed))
             next = feed;
     }
     return loads < MOST_LOADS ? next : NULL;
@@ -267,13 +279,15 @@ feeds_expire(Feeds *feeds, GError **error)
 }
 
 bool
-feeds_trim_streams(Feeds *feeds, GError **error)
+feeds_tend(const Line *line, GError **error)
 {
-    for (const Feed *feed = feeds->items; feed < feeds->items + feeds->count; feed++) {
+    for (size_t i = 0; i < line->feeds->len; i++) {
+        Feed *feed = line->feeds->pdata[i];
         EntryId done = feed->drained;
         for (const Feed *other = feed->sibling; other != feed; other = other->sibling)
             done = entry_id_before(other->drained, done) ? other->drained : done;
-        if (!stream_tidy(feed->stream, false, error) || !stream_trim(feed->stream, done, error))
+        if (!feed_call(feed, error) || !stream_tidy(feed->stream, false, error)
+            || !stream_trim(feed->stream, done, error))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "sync/master/finish_line.h"
 
 #include "sync/master/standing.h"
+#include "sync/roster.h"
 
 /* By then the working publisher has looked at the fingerprint and each receiver at its database. */
 #define SETTLING_TIME (1500 * MILLISECOND)
@@ -68,6 +69,9 @@ finish_line_watch(FinishLine *line, Postgres *master, GError **error)
     Micros waited = clock_monotonic() - line->started;
     if (waited < SETTLING_TIME)
         return true;
+    if (!line->has_asked && !roster_ask_for_receipts(master, config->name, error))
+        return false;
+    line->has_asked = true;
 
     if (!line->targets
         && (standing.outbox_rows == 0 || standing.outbox_first > line->last_logged)) {

@@ -8,6 +8,7 @@ typedef struct {
     int64_t *targets; /* by instance: a number in its journal; NULL until the line is drawn */
     Micros started;
     int64_t last_logged; /* for a spare: the outbox's last row at the start, or -1 */
+    bool has_asked;      /* for receipts */
 } FinishLine;
 
 FinishLine finish_line_new(Crew *crew);

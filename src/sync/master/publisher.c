@@ -7,6 +7,7 @@
 #include "sync/master/feeds.h"
 #include "sync/master/finish_line.h"
 #include "sync/master/window.h"
+#include "sync/roster.h"
 
 #define FASTEST_POLL MILLISECOND
 #define SLOWEST_POLL (40 * MILLISECOND)
@@ -23,7 +24,6 @@ typedef struct {
     Postgres *reader;
     Window *window;
     Feeds *feeds;
-    bool joined, channel_failed;
     Micros next_window, next_save, next_chores, next_listen;
     int receipts_heard;
 } Shift;
@@ -32,7 +32,8 @@ struct Publisher {
     Crew *crew;
     Postgres *writer; /* holds the lock */
     Shift shift;      /* with an arena while it holds it */
-    Trouble master_trouble, channel_trouble;
+    GPtrArray *lines;
+    Trouble master_trouble;
     FinishLine finish_line;
     Micros last_busy;
     bool has_worked, left;
@@ -43,6 +44,9 @@ publisher_new(Crew *crew)
 {
     Publisher *publisher = g_new0(Publisher, 1);
     *publisher = (Publisher){ crew, .finish_line = finish_line_new(crew) };
+    publisher->lines = g_ptr_array_new_with_free_func((GDestroyNotify)line_free);
+    for (size_t i = 0; i < crew->channels->count; i++)
+        g_ptr_array_add(publisher->lines, line_new(crew, crew->channels->items[i]));
     return publisher;
 }
 
@@ -52,6 +56,8 @@ end_shift(Publisher *publisher)
     arena_unref(publisher->shift.arena);
     postgres_close(publisher->shift.reader);
     publisher->shift = (Shift){ 0 };
+    for (size_t i = 0; i < publisher->lines->len; i++)
+        line_reset(publisher->lines->pdata[i]);
     finish_line_clear(&publisher->finish_line);
 }
 
@@ -61,15 +67,22 @@ publisher_free(Publisher *publisher)
     end_shift(publisher);
     postgres_close(publisher->writer);
     g_free(publisher->master_trouble.message);
-    g_free(publisher->channel_trouble.message);
+    g_ptr_array_unref(publisher->lines);
     g_free(publisher);
 }
 
+static Postgres *
+connect_master(const Crew *crew, GError **error)
+{
+    g_autoptr(Postgres) master = master_connect(crew->setup.master_url, crew->cancel, error);
+    return master && roster_sign(crew->roster, master, error) ? g_steal_pointer(&master) : NULL;
+}
+
 static bool
-claim_channel(Publisher *publisher, GError **error)
+claim_channel(Publisher *publisher, const Line *line, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Channel *channel = publisher->crew->channel;
+    Channel *channel = line->channel;
     const char *owner =
         capture_owner(arena, &publisher->shift.capture, publisher->crew->setup.config);
     return !channel->claim || channel->claim(channel, owner, true, error);
@@ -80,12 +93,16 @@ claim_channel(Publisher *publisher, GError **error)
 static bool
 may_capture(Publisher *publisher, GError **error)
 {
-    g_autoptr(GError) refusal = NULL;
-    if (publisher->shift.capture.installed || claim_channel(publisher, &refusal)
-        || (error_is(refusal, ERROR_UNAVAILABLE) && publisher->crew->setup.follow))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&refusal));
-    return false;
+    bool can_wait = publisher->crew->setup.follow || publisher->lines->len > 1;
+    for (size_t i = 0; !publisher->shift.capture.installed && i < publisher->lines->len; i++) {
+        g_autoptr(GError) refusal = NULL;
+        if (claim_channel(publisher, publisher->lines->pdata[i], &refusal)
+            || (error_is(refusal, ERROR_UNAVAILABLE) && can_wait))
+            continue;
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    return true;
 }
 
 static bool
@@ -106,7 +123,8 @@ begin_shift(Publisher *publisher, GError **error)
         return false;
     Journal *journal = journal_open(writer, arena, &shift->capture.names, config, error);
     shift->feeds =
-        journal ? feeds_open(arena, crew, writer, &shift->capture, journal, error) : NULL;
+        journal ? feeds_open(arena, crew, writer, &shift->capture, journal, publisher->lines, error)
+                : NULL;
     if (!shift->feeds)
         return false;
     shift->window = window_new(arena, writer, &shift->capture, journal);
@@ -135,47 +153,69 @@ is_fatal(const Publisher *publisher, const Trouble *trouble, const GError *error
     return is_mistake || trouble->failures >= MOST_FAILURES;
 }
 
+static void
+save_line_errors(Publisher *publisher)
+{
+    const char *message = NULL;
+    for (size_t i = 0; !message && i < publisher->lines->len; i++)
+        message = ((Line *)publisher->lines->pdata[i])->trouble.message;
+    save_error(publisher, publisher->writer, message);
+}
+
 /* Takes the error of something that used both. Returns false if it was the master's. */
 static bool
-survive_channel(Publisher *publisher, GError **error)
+survive_line(Publisher *publisher, Line *line, GError **error)
 {
-    Shift *shift = &publisher->shift;
-    if (shift->feeds->master_failed)
+    if (publisher->shift.feeds->master_failed)
         return false;
     g_autoptr(GError) failure = g_steal_pointer(error);
-    trouble_note(&publisher->channel_trouble, publisher->crew, "publisher", failure);
-    save_error(publisher, publisher->writer, publisher->channel_trouble.message);
-    if (is_fatal(publisher, &publisher->channel_trouble, failure,
-                 !shift->channel_failed && !shift->joined))
+    bool at_start = !line->has_failed && !line->joined, is_only = publisher->lines->len == 1;
+    if (!is_only)
+        g_prefix_error(&failure,
+                       "for tenant %s: ", ((Feed *)line->feeds->pdata[0])->ledger->tenant);
+    line_fail(line, failure);
+    save_line_errors(publisher);
+    bool gives_up = is_fatal(publisher, &line->trouble, failure, at_start);
+    if (gives_up && is_only)
         crew_fail(publisher->crew, failure);
-    if (strstr(failure->message, "OOM"))
-        shift->feeds->budget = MAX(shift->feeds->budget / 2, 1);
-    for (size_t i = 0; i < shift->feeds->count; i++) {
-        if (shift->feeds->items[i].load)
-            feed_abandon(&shift->feeds->items[i]);
+    for (size_t i = 0; i < line->feeds->len; i++) {
+        Feed *feed = line->feeds->pdata[i];
+        if (feed->load)
+            feed_abandon(feed);
+        if (gives_up)
+            crew_decide(publisher->crew, feed->index, feed->receipt.parked, line->trouble.message);
     }
-    shift->joined = false;
-    shift->channel_failed = true;
     return true;
 }
 
 static bool
-listen_to_channel(Publisher *publisher, bool *busy, GError **error)
+join_line(Publisher *publisher, Line *line, GError **error)
+{
+    if (!line_may_join(line))
+        return true;
+    line->joined =
+        claim_channel(publisher, line, error) && feeds_join(publisher->shift.feeds, line, error);
+    return line->joined;
+}
+
+static bool
+listen_to_lines(Publisher *publisher, bool *busy, GError **error)
 {
     Shift *shift = &publisher->shift;
     Micros now = clock_monotonic();
-    if (!shift->joined) {
-        if (now < publisher->channel_trouble.retry_at)
-            return true;
-        shift->joined = claim_channel(publisher, error)
-                        && feeds_join_channel(shift->feeds, shift->channel_failed, error);
-        return shift->joined;
+    bool is_due = now >= shift->next_listen || shift->receipts_heard != publisher->crew->receipts;
+    if (is_due) {
+        shift->receipts_heard = publisher->crew->receipts;
+        shift->next_listen = now + (Micros)shift->feeds->count * LISTEN_INTERVAL_EACH;
     }
-    if (now < shift->next_listen && shift->receipts_heard == publisher->crew->receipts)
-        return true;
-    shift->receipts_heard = publisher->crew->receipts;
-    shift->next_listen = now + (Micros)shift->feeds->count * LISTEN_INTERVAL_EACH;
-    return feeds_listen(shift->feeds, busy, error);
+    for (size_t i = 0; i < publisher->lines->len; i++) {
+        Line *line = publisher->lines->pdata[i];
+        bool works = line->joined ? !is_due || feeds_listen(shift->feeds, line, busy, error)
+                                  : join_line(publisher, line, error);
+        if (!works && !survive_line(publisher, line, error))
+            return false;
+    }
+    return true;
 }
 
 /* A load reads from the snapshot of a complete window, so it ends exactly at the journal's head. */
@@ -185,23 +225,20 @@ close_window(Publisher *publisher, GError **error)
     Shift *shift = &publisher->shift;
     g_autoptr(Arena) arena = arena_new();
     finish_line_draw(&publisher->finish_line, shift->feeds);
-    Feed *feed = shift->joined ? feeds_next_load(shift->feeds) : NULL;
+    Feed *feed = feeds_next_load(shift->feeds);
     if (!feed)
         return postgres_script(shift->reader, arena, "COMMIT", error);
     return feed_start_load(shift->feeds, feed, g_steal_pointer(&shift->reader), error)
-           || survive_channel(publisher, error);
+           || survive_line(publisher, feed->line, error);
 }
 
 static bool
 open_window(Publisher *publisher, GError **error)
 {
     Shift *shift = &publisher->shift;
-    const SyncSetup *setup = &publisher->crew->setup;
-    if (!shift->reader
-        && !(shift->reader = master_connect(setup->master_url, publisher->crew->cancel, error)))
+    if (!shift->reader && !(shift->reader = connect_master(publisher->crew, error)))
         return false;
-    bool wanted =
-        clock_monotonic() >= shift->next_window || (shift->joined && feeds_next_load(shift->feeds));
+    bool wanted = clock_monotonic() >= shift->next_window || feeds_next_load(shift->feeds);
     if (!wanted && !window_peek(shift->window, shift->reader, &wanted, error))
         return false;
     WindowStart start = wanted ? window_open(shift->window, shift->reader, error) : WINDOW_LOCKED;
@@ -240,15 +277,13 @@ do_chores(Publisher *publisher, GError **error)
         return false;
     if (publisher->crew->setup.follow)
         trouble_end(&publisher->master_trouble, publisher->crew, "publisher");
-    if (!shift->joined)
-        return true;
-    if (!claim_channel(publisher, error) || !feeds_trim_streams(shift->feeds, error))
-        return survive_channel(publisher, error);
-    shift->feeds->budget = MIN(shift->feeds->budget + FULL_BUDGET / 64, FULL_BUDGET);
-    bool is_steady = clock_monotonic() > publisher->channel_trouble.retry_at + CHORE_INTERVAL;
-    if (publisher->channel_trouble.message && is_steady) {
-        trouble_end(&publisher->channel_trouble, publisher->crew, "publisher");
-        save_error(publisher, publisher->writer, NULL);
+    for (size_t i = 0; i < publisher->lines->len; i++) {
+        Line *line = publisher->lines->pdata[i];
+        if (line->joined && !(claim_channel(publisher, line, error) && feeds_tend(line, error))
+            && !survive_line(publisher, line, error))
+            return false;
+        if (line->joined && line_recover(line))
+            save_line_errors(publisher);
     }
     return true;
 }
@@ -258,13 +293,16 @@ work(Publisher *publisher, Micros *wake, GError **error)
 {
     Shift *shift = &publisher->shift;
     bool busy = false, more = false;
-    if (!listen_to_channel(publisher, &busy, error) && !survive_channel(publisher, error))
+    if (!listen_to_lines(publisher, &busy, error))
         return false;
     if (!move_changes(publisher, &busy, &more, error))
         return false;
-    if (shift->joined && !feeds_send(shift->feeds, &more, error)
-        && !survive_channel(publisher, error))
-        return false;
+    for (size_t i = 0; i < publisher->lines->len; i++) {
+        Line *line = publisher->lines->pdata[i];
+        if (line->joined && !feeds_send(shift->feeds, line, &more, error)
+            && !survive_line(publisher, line, error))
+            return false;
+    }
 
     Micros now = clock_monotonic();
     if (now >= shift->next_chores && !do_chores(publisher, error))
@@ -286,10 +324,10 @@ stand_by(Publisher *publisher, Micros *wake, GError **error)
 {
     Crew *crew = publisher->crew;
     bool taken = false;
-    if (!publisher->writer
-        && !(publisher->writer = master_connect(crew->setup.master_url, crew->cancel, error)))
+    if (!publisher->writer && !(publisher->writer = connect_master(crew, error)))
         return error_prefix(error, "the master: ");
-    if (!catalog_try_lock(publisher->writer, "publish", crew->setup.config->name, &taken, error))
+    if (!roster_try_lock(crew->roster, publisher->writer, "publish", crew->setup.config->name,
+                         &taken, error))
         return false;
     *wake = clock_monotonic() + (taken ? 0 : SPARE_POLL);
     if (taken)
@@ -332,8 +370,11 @@ wind_down(Publisher *publisher)
     if (!publisher->left && publisher->crew->working > 1)
         return NEVER;
     if (!publisher->left && shift->feeds) {
-        if (shift->joined && feeds_listen(shift->feeds, &(bool){ false }, NULL))
-            feeds_trim_streams(shift->feeds, NULL);
+        for (size_t i = 0; i < publisher->lines->len; i++) {
+            const Line *line = publisher->lines->pdata[i];
+            if (line->joined && feeds_listen(shift->feeds, line, &(bool){ false }, NULL))
+                feeds_tend(line, NULL);
+        }
         if (feeds_expire(shift->feeds, NULL))
             feeds_save(shift->feeds, NULL);
     }

@@ -2,6 +2,7 @@
 
 #include "base/fault.h"
 #include "base/log.h"
+#include "sync/roster.h"
 #include "sync/tenant/intake.h"
 #include "sync/tenant/parked_admin.h"
 
@@ -12,11 +13,14 @@ enum { BATCH_BYTES = 3 << 20, BATCH_ENTRIES = 1000 };
 #define SPARE_POLL (250 * MILLISECOND)
 #define LONGEST_READ (250 * MILLISECOND)
 #define PRUNE_INTERVAL HOUR
+/* Sooner than the server would close it. */
+#define CONNECTION_IDLE_TIME (30 * SECOND)
 
 struct Receiver {
     Crew *crew;
     size_t index;
     char *name; /* for messages */
+    Channel *channel;
     Tenant tenant;
     bool active;  /* it held the lock when it last had a connection */
     bool started; /* it has been active */
@@ -28,8 +32,7 @@ struct Receiver {
 
     ParkedCounts counts;
     Trouble trouble;
-    bool
-        stuck; /* the trouble came from entries, and only applying some, or a whole load, ends it */
+    bool stuck; /* the trouble came from entries: only applying some, or a whole load, ends it */
     int roll_calls;
     Micros next_heartbeat, next_pruning;
 };
@@ -54,6 +57,7 @@ receiver_new(Crew *crew, size_t index)
     const InstanceConfig *instance = config_instance(crew->setup.config, index);
     Receiver *receiver = g_new0(Receiver, 1);
     *receiver = (Receiver){ crew, index, g_strdup_printf("instance \"%s\"", instance->id),
+                            crew->channels->by_instance[index],
                             .tenant = { crew->setup.config, instance } };
     return receiver;
 }
@@ -74,7 +78,19 @@ scaled(const Receiver *receiver, Micros least, Micros each)
 {
     const SyncSetup *setup = &receiver->crew->setup;
     Micros count = setup->master_url ? (Micros)setup->config->instances.count : 1;
-    return CLAMP(count * each, least, 50 * SECOND);
+    return CLAMP(count * each, least, 10 * SECOND);
+}
+
+/* Where a heartbeat needs a new connection, the process has under two a second, spread evenly. */
+static Micros
+heartbeat_interval(const Receiver *receiver, bool is_on_time)
+{
+    const SyncSetup *setup = &receiver->crew->setup;
+    size_t count = setup->config->instances.count;
+    if (!setup->master_url || count <= IDLE_CONNECTIONS)
+        return scaled(receiver, SECOND, 50 * MILLISECOND);
+    Micros interval = (Micros)count * 600 * MILLISECOND;
+    return is_on_time ? interval : (Micros)(g_random_double() * (double)interval);
 }
 
 static void
@@ -83,6 +99,15 @@ start_rereading(Receiver *receiver)
     receiver->rereading = true;
     receiver->reread_after = (EntryId){ 0 };
     receiver->tenant.defers = false;
+}
+
+static bool
+connect_database(Receiver *receiver, GError **error)
+{
+    const Crew *crew = receiver->crew;
+    Postgres *database = receiver->tenant.database =
+        tenant_connect(crew->setup.database_urls[receiver->index], crew->cancel, error);
+    return database && roster_sign(crew->roster, database, error);
 }
 
 /* The position is read again whenever the lock may have been someone else's, and at each heartbeat
@@ -102,11 +127,9 @@ attach(Receiver *receiver, bool heartbeat, GError **error)
 
     bool was_active = receiver->active, locked = false;
     receiver->active = false;
-    if (!tenant->database)
-        tenant->database =
-            tenant_connect(crew->setup.database_urls[receiver->index], crew->cancel, error);
-    if (!tenant->database
-        || !catalog_try_lock(tenant->database, "receive", tenant->config->name, &locked, error))
+    if ((!tenant->database && !connect_database(receiver, error))
+        || !roster_try_lock(crew->roster, tenant->database, "receive", tenant->config->name,
+                            &locked, error))
         return false;
     /* The lock's holder may be another instance's receiver, through a wrong URL. */
     g_autoptr(Arena) arena = arena_new();
@@ -128,7 +151,7 @@ attach(Receiver *receiver, bool heartbeat, GError **error)
 static bool
 read_batch(Receiver *receiver, Arena *arena, Micros patience, Entries *batch, GError **error)
 {
-    Channel *channel = receiver->crew->channel;
+    Channel *channel = receiver->channel;
     *batch = (Entries){ 0 };
     receiver->drained = false;
     for (size_t bytes = 0;
@@ -151,10 +174,27 @@ read_batch(Receiver *receiver, Arena *arena, Micros patience, Entries *batch, GE
     return true;
 }
 
+/* The publisher's entries show a gap by themselves. Applications' events do not, so they are taken
+ * from the list of unacknowledged entries, which also has any that another receiver has read. */
+static bool
+read_in_order(Receiver *receiver, Arena *arena, Micros patience, Entries *batch, GError **error)
+{
+    bool is_rereading = receiver->rereading, has_events = false;
+    if (!read_batch(receiver, arena, patience, batch, error))
+        return false;
+    for (size_t i = 0; i < batch->count; i++)
+        has_events |= batch->items[i].fields[FIELD_EVENT].data != NULL;
+    if (!has_events || is_rereading || receiver->tenant.defers)
+        return true;
+    start_rereading(receiver);
+    arena_reset(arena);
+    return read_batch(receiver, arena, 0, batch, error);
+}
+
 static bool
 take_batch(Receiver *receiver, Entries batch, GError **error)
 {
-    Channel *channel = receiver->crew->channel;
+    Channel *channel = receiver->channel;
     g_autoptr(GArray) done = g_array_new(false, false, sizeof(EntryId));
     FAULT_POINT("apply.after-read");
     bool taken = intake_entries(&receiver->tenant, batch, done, error);
@@ -215,8 +255,8 @@ send_receipt(Receiver *receiver, bool placed, GError **error)
                         receiver->counts,
                         builder_object(&floors),
                         trouble->failures > 1 ? trouble->message : NULL };
-    if (!crew->channel->report(crew->channel, receiver->index, receipt_write(arena, &receipt),
-                               error))
+    if (!receiver->channel->report(receiver->channel, receiver->index,
+                                   receipt_write(arena, &receipt), error))
         return false;
     crew->receipts++;
     crew_wake_publisher(crew);
@@ -284,20 +324,24 @@ work(Receiver *receiver, Micros *wake, GError **error)
     int roll_calls = crew->roll_calls;
     bool heartbeat = !receiver->active || now >= receiver->next_heartbeat
                      || roll_calls != receiver->roll_calls || receiver->trouble.failures > 0;
-    *wake = now + SPARE_POLL;
+    *wake = now + scaled(receiver, SPARE_POLL, 5 * MILLISECOND);
     if (heartbeat && !(attach(receiver, true, error) && receiver->active))
         return !*error;
     if (heartbeat) {
+        bool is_on_time = receiver->next_heartbeat && now >= receiver->next_heartbeat;
         receiver->roll_calls = roll_calls;
-        receiver->next_heartbeat = now + scaled(receiver, SECOND, 50 * MILLISECOND);
+        receiver->next_heartbeat = now + heartbeat_interval(receiver, is_on_time);
+        /* A receiver that has lost its lock may have read entries before it noticed. */
+        if (!tenant->defers && !receiver->rereading)
+            start_rereading(receiver);
     }
 
     /* With no publisher here, this task has the process to itself and may wait in the channel. */
     bool is_due = tenant->binding && tenant->outlook.due <= now;
     Micros patience = crew->setup.master_url ? 0 : LONGEST_READ;
     Entries batch;
-    if (!read_batch(receiver, arena, heartbeat || is_due || !receiver->drained ? 0 : patience,
-                    &batch, error)) {
+    if (!read_in_order(receiver, arena, heartbeat || is_due || !receiver->drained ? 0 : patience,
+                       &batch, error)) {
         receiver->seen = (EntryId){ 0 };
         return false;
     }
@@ -356,9 +400,11 @@ receiver_step(void *state)
     Tenant *tenant = &receiver->tenant;
     if (crew->stopping)
         return crew_leave(crew, &receiver->left);
-    /* Entries in memory come only from this process, so the lock is left to the one that has them.
-     */
-    if (!crew->setup.redis_url && !crew->publishing) {
+    lru_expire(crew->connections, CONNECTION_IDLE_TIME);
+    /* Entries in memory reach only the process that publishes. */
+    if (!(tenant->config->redis ? roster_assigns(crew->roster, receiver->index)
+                                : crew->publishing)) {
+        receiver->active = false;
         postgres_close(lru_take(crew->connections, tenant->instance->id));
         return NEVER;
     }
