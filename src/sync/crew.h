@@ -15,12 +15,12 @@ enum { MOST_FAILURES = 3 };
 /* With more instances than this, not all can keep their connection. */
 enum { IDLE_CONNECTIONS = 64 };
 
-typedef struct Roster Roster;
+typedef struct Peers Peers;
 
 typedef struct {
     SyncSetup setup;
     Channels *channels;
-    Roster *roster; /* NULL unless it follows, and may publish */
+    Peers *peers; /* NULL unless it follows, and may publish */
     Cancel *cancel;
     Lru *connections;       /* to the tenants' databases */
     atomic_bool stopping;   /* each task is to finish its step and call crew_leave() */

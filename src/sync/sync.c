@@ -2,7 +2,7 @@
 
 #include "base/lock.h"
 #include "sync/master/publisher.h"
-#include "sync/roster.h"
+#include "sync/peers.h"
 #include "sync/tenant/receiver.h"
 
 #include <inttypes.h>
@@ -46,7 +46,7 @@ sync_start(const SyncSetup *setup)
 
     LOCKED(&crew->lock);
     if (setup->master_url && setup->follow)
-        crew->roster = roster_new(crew);
+        crew->peers = peers_new(crew);
     if (setup->master_url) {
         crew->working++;
         /* With no instance to wait for, the run lasts until the publisher leaves. */
@@ -142,7 +142,7 @@ sync_free(Sync *sync)
     }
     g_clear_pointer(&sync->publisher, publisher_free);
     lru_free(crew->connections);
-    roster_free(crew->roster);
+    peers_free(crew->peers);
     channels_free(crew->channels);
     cancel_free(crew->cancel);
     g_clear_error(&crew->failure);

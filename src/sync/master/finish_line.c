@@ -1,7 +1,7 @@
 #include "sync/master/finish_line.h"
 
 #include "sync/master/standing.h"
-#include "sync/roster.h"
+#include "sync/peers.h"
 
 /* By then the working publisher has looked at the fingerprint and each receiver at its database. */
 #define SETTLING_TIME (1500 * MILLISECOND)
@@ -69,7 +69,7 @@ finish_line_watch(FinishLine *line, Postgres *master, GError **error)
     Micros waited = clock_monotonic() - line->started;
     if (waited < SETTLING_TIME)
         return true;
-    if (!line->has_asked && !roster_ask_for_receipts(master, config->name, error))
+    if (!line->has_asked && !peers_ask_for_receipts(master, config->name, error))
         return false;
     line->has_asked = true;
 

@@ -7,7 +7,7 @@
 #include "sync/master/feeds.h"
 #include "sync/master/finish_line.h"
 #include "sync/master/window.h"
-#include "sync/roster.h"
+#include "sync/peers.h"
 
 #define FASTEST_POLL MILLISECOND
 #define SLOWEST_POLL (40 * MILLISECOND)
@@ -75,7 +75,7 @@ static Postgres *
 connect_master(const Crew *crew, GError **error)
 {
     g_autoptr(Postgres) master = master_connect(crew->setup.master_url, crew->cancel, error);
-    return master && roster_sign(crew->roster, master, error) ? g_steal_pointer(&master) : NULL;
+    return master && peers_sign(crew->peers, master, error) ? g_steal_pointer(&master) : NULL;
 }
 
 static bool
@@ -326,8 +326,8 @@ stand_by(Publisher *publisher, Micros *wake, GError **error)
     bool taken = false;
     if (!publisher->writer && !(publisher->writer = connect_master(crew, error)))
         return error_prefix(error, "the master: ");
-    if (!roster_try_lock(crew->roster, publisher->writer, "publish", crew->setup.config->name,
-                         &taken, error))
+    if (!peers_try_lock(crew->peers, publisher->writer, "publish", crew->setup.config->name, &taken,
+                        error))
         return false;
     *wake = clock_monotonic() + (taken ? 0 : SPARE_POLL);
     if (taken)

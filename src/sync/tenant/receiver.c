@@ -2,7 +2,7 @@
 
 #include "base/fault.h"
 #include "base/log.h"
-#include "sync/roster.h"
+#include "sync/peers.h"
 #include "sync/tenant/intake.h"
 #include "sync/tenant/parked_admin.h"
 
@@ -107,7 +107,7 @@ connect_database(Receiver *receiver, GError **error)
     const Crew *crew = receiver->crew;
     Postgres *database = receiver->tenant.database =
         tenant_connect(crew->setup.database_urls[receiver->index], crew->cancel, error);
-    return database && roster_sign(crew->roster, database, error);
+    return database && peers_sign(crew->peers, database, error);
 }
 
 /* The position is read again whenever the lock may have been someone else's, and at each heartbeat
@@ -128,8 +128,8 @@ attach(Receiver *receiver, bool heartbeat, GError **error)
     bool was_active = receiver->active, locked = false;
     receiver->active = false;
     if ((!tenant->database && !connect_database(receiver, error))
-        || !roster_try_lock(crew->roster, tenant->database, "receive", tenant->config->name,
-                            &locked, error))
+        || !peers_try_lock(crew->peers, tenant->database, "receive", tenant->config->name, &locked,
+                           error))
         return false;
     /* The lock's holder may be another instance's receiver, through a wrong URL. */
     g_autoptr(Arena) arena = arena_new();
@@ -402,8 +402,7 @@ receiver_step(void *state)
         return crew_leave(crew, &receiver->left);
     lru_expire(crew->connections, CONNECTION_IDLE_TIME);
     /* Entries in memory reach only the process that publishes. */
-    if (!(tenant->config->redis ? roster_assigns(crew->roster, receiver->index)
-                                : crew->publishing)) {
+    if (!(tenant->config->redis ? peers_assign(crew->peers, receiver->index) : crew->publishing)) {
         receiver->active = false;
         postgres_close(lru_take(crew->connections, tenant->instance->id));
         return NEVER;

@@ -1,4 +1,4 @@
-#include "sync/roster.h"
+#include "sync/peers.h"
 
 #include "base/lock.h"
 #include "base/log.h"
@@ -12,7 +12,7 @@
 #define PRESENT "hashtext('tenon present ' || $1)"
 #define SHARING "hashtext('tenon sharing ' || $1 || $2)"
 
-struct Roster {
+struct Peers {
     Crew *crew;
     Task *task;
     Postgres *master;
@@ -26,148 +26,148 @@ struct Roster {
 };
 
 static bool
-receives(const Roster *roster)
+receives(const Peers *peers)
 {
-    const SyncSetup *setup = &roster->crew->setup;
+    const SyncSetup *setup = &peers->crew->setup;
     return setup->config->redis && setup->config->instances.count > 0 && setup->database_urls[0];
 }
 
 static bool
-join(Roster *roster, Arena *arena, GError **error)
+join(Peers *peers, Arena *arena, GError **error)
 {
-    const SyncSetup *setup = &roster->crew->setup;
-    roster->master = postgres_connect(setup->master_url, roster->crew->cancel, error);
-    return roster->master
-           && postgres_query(roster->master, arena,
+    const SyncSetup *setup = &peers->crew->setup;
+    peers->master = postgres_connect(setup->master_url, peers->crew->cancel, error);
+    return peers->master
+           && postgres_query(peers->master, arena,
                              "SELECT set_config('idle_session_timeout', '" LONGEST_SILENCE
                              "', false), pg_advisory_lock_shared(" PRESENT ", $3),"
                              " CASE WHEN $4 THEN pg_advisory_lock_shared(" SHARING ", $3) END",
                              PARAMS(param_string(setup->config->name),
-                                    param_string(roster->instances), param_string(roster->id),
-                                    param_bool(receives(roster))),
+                                    param_string(peers->instances), param_string(peers->id),
+                                    param_bool(receives(peers))),
                              error);
 }
 
 static const PGresult *
-look(Roster *roster, Arena *arena, GError **error)
+look(Peers *peers, Arena *arena, GError **error)
 {
-    if (!roster->master && !join(roster, arena, error))
+    if (!peers->master && !join(peers, arena, error))
         return NULL;
     return postgres_query_prepared(
-        roster->master, arena,
+        peers->master, arena,
         "SELECT array_agg(objid ORDER BY objid) FILTER (WHERE classid = " PRESENT "::oid),"
         "  count(*) FILTER (WHERE classid = " SHARING "::oid AND objid < $3),"
         "  count(*) FILTER (WHERE classid = " SHARING "::oid)"
         " FROM pg_locks l JOIN pg_database d ON d.oid = l.database"
         " WHERE locktype = 'advisory' AND datname = current_database()",
-        PARAMS(param_string(roster->crew->setup.config->name), param_string(roster->instances),
-               param_string(roster->id)),
+        PARAMS(param_string(peers->crew->setup.config->name), param_string(peers->instances),
+               param_string(peers->id)),
         error);
 }
 
 /* Returns whether it is news. Without the master, each process goes on with what it has. */
 static bool
-take_note(Roster *roster, const PGresult *row, Micros asked)
+take_note(Peers *peers, const PGresult *row, Micros asked)
 {
-    LOCKED(&roster->lock);
-    g_autofree char *before = g_steal_pointer(&roster->present);
+    LOCKED(&peers->lock);
+    g_autofree char *before = g_steal_pointer(&peers->present);
     if (!row) {
-        bool is_first = roster->sharers == 0;
-        roster->sharers += is_first;
+        bool is_first = peers->sharers == 0;
+        peers->sharers += is_first;
         return is_first;
     }
-    roster->present = g_strdup(result_string(row, 0, 0));
-    roster->joined = before ? roster->joined : asked;
-    roster->looked = asked;
-    roster->place = result_integer(row, 0, 1);
-    roster->sharers = MAX(result_integer(row, 0, 2), 1);
-    return g_strcmp0(before, roster->present) != 0;
+    peers->present = g_strdup(result_string(row, 0, 0));
+    peers->joined = before ? peers->joined : asked;
+    peers->looked = asked;
+    peers->place = result_integer(row, 0, 1);
+    peers->sharers = MAX(result_integer(row, 0, 2), 1);
+    return g_strcmp0(before, peers->present) != 0;
 }
 
 static Micros
-roster_step(void *state)
+peers_step(void *state)
 {
-    Roster *roster = state;
+    Peers *peers = state;
     g_autoptr(Arena) arena = arena_new();
     Micros asked = clock_monotonic();
     /* The publisher reports what is wrong with the master. */
-    const PGresult *row = look(roster, arena, NULL);
+    const PGresult *row = look(peers, arena, NULL);
     if (!row)
-        g_clear_pointer(&roster->master, postgres_close);
-    if (take_note(roster, row, asked))
-        crew_call_roll(roster->crew);
+        g_clear_pointer(&peers->master, postgres_close);
+    if (take_note(peers, row, asked))
+        crew_call_roll(peers->crew);
     return clock_monotonic() + LOOK_INTERVAL;
 }
 
-Roster *
-roster_new(Crew *crew)
+Peers *
+peers_new(Crew *crew)
 {
     const SyncConfig *config = crew->setup.config;
     g_autoptr(GString) ids = g_string_new(NULL);
     for (size_t i = 0; i < config->instances.count; i++)
         g_string_append_printf(ids, "%s\n", config_instance(config, i)->id);
-    Roster *roster = g_new0(Roster, 1);
-    *roster = (Roster){ crew, .id = g_strdup_printf("%d", g_random_int_range(1, INT32_MAX)),
-                        .instances = g_compute_checksum_for_string(G_CHECKSUM_SHA1, ids->str, -1),
-                        .lock = PTHREAD_MUTEX_INITIALIZER };
-    roster->task = pool_add(crew->setup.pool, roster_step, roster, NULL, NULL);
-    return roster;
+    Peers *peers = g_new0(Peers, 1);
+    *peers = (Peers){ crew, .id = g_strdup_printf("%d", g_random_int_range(1, INT32_MAX)),
+                      .instances = g_compute_checksum_for_string(G_CHECKSUM_SHA1, ids->str, -1),
+                      .lock = PTHREAD_MUTEX_INITIALIZER };
+    peers->task = pool_add(crew->setup.pool, peers_step, peers, NULL, NULL);
+    return peers;
 }
 
 void
-roster_free(Roster *roster)
+peers_free(Peers *peers)
 {
-    if (!roster)
+    if (!peers)
         return;
-    task_remove(roster->task);
-    postgres_close(roster->master);
-    g_free(roster->id);
-    g_free(roster->instances);
-    g_free(roster->present);
-    g_free(roster);
+    task_remove(peers->task);
+    postgres_close(peers->master);
+    g_free(peers->id);
+    g_free(peers->instances);
+    g_free(peers->present);
+    g_free(peers);
 }
 
 bool
-roster_assigns(Roster *roster, size_t instance)
+peers_assign(Peers *peers, size_t instance)
 {
-    if (!roster || !receives(roster))
+    if (!peers || !receives(peers))
         return true;
-    LOCKED(&roster->lock);
-    return roster->sharers > 0 && instance % roster->sharers == roster->place;
+    LOCKED(&peers->lock);
+    return peers->sharers > 0 && instance % peers->sharers == peers->place;
 }
 
 /* PostgreSQL keeps 63 bytes of the name, and only ASCII. */
 #define SESSION_PREFIX "'tenon ' || left(md5($1), 8) || ' #'"
 
 bool
-roster_sign(const Roster *roster, Postgres *postgres, GError **error)
+peers_sign(const Peers *peers, Postgres *postgres, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    return !roster
+    return !peers
            || postgres_query(
                postgres, arena,
                "SELECT set_config('application_name', " SESSION_PREFIX " || $2, false)",
-               PARAMS(param_string(roster->crew->setup.config->name), param_string(roster->id)),
+               PARAMS(param_string(peers->crew->setup.config->name), param_string(peers->id)),
                error);
 }
 
 /* NULL unless the list is fresh and complete. */
 static char *
-trusted_list(Roster *roster)
+trusted_list(Peers *peers)
 {
-    LOCKED(&roster->lock);
+    LOCKED(&peers->lock);
     Micros now = clock_monotonic();
-    bool is_trusted = now - roster->joined > GRACE && now - roster->looked < 3 * LOOK_INTERVAL;
-    return is_trusted ? g_strdup(roster->present) : NULL;
+    bool is_trusted = now - peers->joined > GRACE && now - peers->looked < 3 * LOOK_INTERVAL;
+    return is_trusted ? g_strdup(peers->present) : NULL;
 }
 
 bool
-roster_try_lock(Roster *roster, Postgres *postgres, const char *role, const char *sync, bool *taken,
-                GError **error)
+peers_try_lock(Peers *peers, Postgres *postgres, const char *role, const char *sync, bool *taken,
+               GError **error)
 {
     if (!catalog_try_lock(postgres, role, sync, taken, error))
         return false;
-    g_autofree char *present = roster && !*taken ? trusted_list(roster) : NULL;
+    g_autofree char *present = peers && !*taken ? trusted_list(peers) : NULL;
     if (!present)
         return true;
     g_autoptr(Arena) arena = arena_new();
@@ -187,7 +187,7 @@ roster_try_lock(Roster *roster, Postgres *postgres, const char *role, const char
 }
 
 bool
-roster_ask_for_receipts(Postgres *master, const char *sync, GError **error)
+peers_ask_for_receipts(Postgres *master, const char *sync, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     return postgres_query(master, arena,
