@@ -12,7 +12,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    glib-2.0 gmp hiredis libcurl liblz4 libmicrohttpd libpq libsodium libxml-2.0 libxxhash libzip
+    glib-2.0 gmp hiredis libcurl liblz4 libmariadb libmicrohttpd libpq libsodium libxml-2.0 libxxhash libzip
     lua5.4 openssl sqlite3 yaml-0.1)
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers -g)

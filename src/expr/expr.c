@@ -148,3 +148,25 @@ expr_eval_escaped(const Expr *expr, const Scope *scope, Escape escape, Text *tex
     *text = text_copy(scope->arena, text_of_buffer(out));
     return true;
 }
+
+bool
+expr_eval_pieces(const Expr *expr, const Scope *scope, Value *pieces, GError **error)
+{
+    Eval eval = begin(expr, scope, error);
+    const Node *root = expr->root;
+    bool has_parts = root->kind == NODE_TEMPLATE;
+    Builder list = { scope->arena };
+    for (size_t i = 0; i < (has_parts ? root->count : 1); i++) {
+        const Node *part = has_parts ? root->parts[i] : root;
+        Value value;
+        if (!eval_node(&eval, part, &value))
+            return report(&eval);
+        if (part->kind != NODE_CONSTANT && list.count % 2 == 0)
+            builder_add(&list, value_string(""));
+        builder_add(&list, value.kind ? value : value_null());
+    }
+    if (list.count % 2 == 0)
+        builder_add(&list, value_string(""));
+    *pieces = builder_list(&list);
+    return true;
+}

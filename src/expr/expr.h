@@ -81,6 +81,10 @@ typedef void (*Escape)(GString *out, Text piece, bool is_data);
 bool expr_eval_escaped(const Expr *expr, const Scope *scope, Escape escape, Text *text,
                        GError **error);
 
+/* For a template of text: a list of the text around each {{ }} or ${ } and the value of each, in
+ * turn. It starts and ends with text, which may be empty. */
+bool expr_eval_pieces(const Expr *expr, const Scope *scope, Value *pieces, GError **error);
+
 /* Whether it reads the top-level `name`, or calls the function of that name. */
 bool expr_mentions(const Expr *expr, const char *name);
 

@@ -216,6 +216,7 @@ read_steps(OptionReader *reader, Value node, FlowConfig *flow, GError **error)
     if (!flow->removal)
         return true;
     flow->removal->is_last = flow->removal->is_removal = true;
+    ((Delivery *)flow->removal->endpoint.config)->is_removal = true;
     if (!add_step(reader, node, flow, *flow->removal, "delete", error))
         return false;
     flow->removal = &flow->steps[flow->step_count - 1];
@@ -360,7 +361,9 @@ server_of(Arena *arena, const Endpoint *endpoint)
     Text url = value_as_text(value_get(endpoint->node, "url"));
     Text connection = value_as_text(value_get(endpoint->node, "connection"));
     const char *scheme = url.data ? strstr(url.data, "://") : NULL;
-    if (url.data && !connection.data)
+    if (url.data && !connection.data && value_get(endpoint->node, "table").kind)
+        url.size = strcspn(url.data, "?"); /* the path names the database */
+    else if (url.data && !connection.data)
         url.size =
             (scheme ? scheme + 3 - url.data : 0) + strcspn(scheme ? scheme + 3 : url.data, "/?");
     Text place = connection.data ? connection : url.data ? url : TEXT("");
@@ -388,6 +391,9 @@ flow_target_identity(Arena *arena, const FlowConfig *flow)
     const Endpoint *endpoint = &flow->steps[0].endpoint;
     Text path = value_as_text(
         endpoint->node.kind == VALUE_OBJECT ? value_get(endpoint->node, "path") : endpoint->node);
+    Text table = value_as_text(value_get(endpoint->node, "table"));
+    if (table.data)
+        path = text_of(arena_printf(arena, " table %s", table.data));
     return arena_printf(arena, "%s%s%s%s", server_of(arena, endpoint), path.data ? path.data : "",
                         flow->group ? " grouped by " : "",
                         flow->group ? json_text(arena, expr_source(flow->group->by)).data : "");

@@ -148,6 +148,7 @@ typedef struct {
     /* Set by the connector's check when its confirm() can be used. */
     bool can_confirm;
     Micros confirm_after; /* how long after a write "not found" starts to count */
+    bool is_removal;      /* it is a flow's `delete`; set after the connector's check */
 } Delivery;
 
 extern const OptionTable delivery_options;

@@ -16,6 +16,8 @@ struct Postgres {
     char state[6];
     bool copying;
     char *copied_row;
+    RowTaker take_row; /* during postgres_query_by_row() */
+    void *taker;
 };
 
 static const char session_settings[] =
@@ -121,6 +123,11 @@ await_result(Postgres *postgres, Arena *arena, bool sent, GError **error)
         PGresult *result = PQgetResult(postgres->connection);
         if (!result)
             return !failed || statement_failed(postgres, last, error) ? last : NULL;
+        if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
+            postgres->take_row(postgres->taker, result);
+            PQclear(result);
+            continue;
+        }
         arena_adopt(arena, result, (GDestroyNotify)PQclear);
         last = failed ? last : result;
         if (PQresultStatus(result) == PGRES_COPY_IN || PQresultStatus(result) == PGRES_COPY_OUT)
@@ -163,6 +170,8 @@ query_in_format(Postgres *postgres, Arena *arena, const char *sql, Params params
     Arguments all = arguments_of(arena, params);
     bool sent = PQsendQueryParams(postgres->connection, sql, (int)params.count, all.types,
                                   all.values, all.sizes, all.formats, binary);
+    if (sent && postgres->take_row)
+        PQsetSingleRowMode(postgres->connection);
     return await_result(postgres, arena, sent, error);
 }
 
@@ -170,6 +179,17 @@ PGresult *
 postgres_query(Postgres *postgres, Arena *arena, const char *sql, Params params, GError **error)
 {
     return query_in_format(postgres, arena, sql, params, false, error);
+}
+
+PGresult *
+postgres_query_by_row(Postgres *postgres, Arena *arena, const char *sql, Params params,
+                      RowTaker take, void *user, GError **error)
+{
+    postgres->take_row = take;
+    postgres->taker = user;
+    PGresult *result = postgres_query(postgres, arena, sql, params, error);
+    postgres->take_row = NULL;
+    return result;
 }
 
 PGresult *

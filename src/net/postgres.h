@@ -27,7 +27,12 @@ PGresult *postgres_script(Postgres *postgres, Arena *arena, const char *sql, GEr
 PGresult *postgres_query(Postgres *postgres, Arena *arena, const char *sql, Params params,
                          GError **error);
 
-/* The same with results in the binary format. */
+/* The same, but each row goes to `take` as it arrives, and the result has none. */
+typedef void (*RowTaker)(void *user, PGresult *row);
+PGresult *postgres_query_by_row(Postgres *postgres, Arena *arena, const char *sql, Params params,
+                                RowTaker take, void *user, GError **error);
+
+/* postgres_query() with results in the binary format. */
 PGresult *postgres_query_binary(Postgres *postgres, Arena *arena, const char *sql, Params params,
                                 GError **error);
 

@@ -1,6 +1,8 @@
 #include "ops/connection.h"
 
 #include "connectors/http/http.h"
+#include "connectors/mysql/mysql.h"
+#include "connectors/postgres/postgres.h"
 #include "data/json.h"
 #include "ops/catalog.h"
 #include "ops/flow.h"
@@ -11,6 +13,20 @@ static const Definition *
 itself(void *definition, G_GNUC_UNUSED const char *name, G_GNUC_UNUSED GError **error)
 {
     return definition;
+}
+
+/* NULL unless the URL is a database's. */
+static const Dialect *
+dialect_of(const Expr *url, const ExprHost *host)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Text text;
+    if (!expr_eval_text(url, &(Scope){ arena, host }, &text, NULL))
+        return NULL;
+    const char *scheme = g_uri_peek_scheme(text.data) ?: "";
+    if (g_strv_contains(postgres_dialect.schemes, scheme))
+        return &postgres_dialect;
+    return g_strv_contains(mysql_dialect.schemes, scheme) ? &mysql_dialect : NULL;
 }
 
 static bool
@@ -29,6 +45,10 @@ try_connection(Ops *ops, const Definition *definition, GError **error)
         .user = (Definition *)definition,
     };
     context.host = ops_host(ops, definition, &context.redactor);
+    const ConnectionConfig *config = definition->config;
+    const Dialect *dialect = dialect_of(config->endpoint.request.url, context.host);
+    if (dialect)
+        return sql_try_connection(dialect, definition->name, &context, error);
     return http_try_connection(definition->config, &context, error);
 }
 

@@ -3,8 +3,8 @@
 import itertools
 import os
 import re
+import select
 import signal
-import subprocess
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
@@ -63,11 +63,13 @@ class Process:
 
     def wait(self, expect: int | None = 0, timeout: float = 60) -> "Process":
         """Waits for the exit status `expect`; None accepts any. A sanitizer's report fails."""
-        try:
-            status = self._child.wait(timeout)
-        except subprocess.TimeoutExpired:
+        if self.running:
+            # Popen.wait() would notice the end up to 50 ms late.
+            with open(os.pidfd_open(self.pid), "rb", buffering=0) as ending:
+                select.select([ending], [], [], timeout)
+        if (status := self.status) is None:
             self.kill()
-            raise AssertionError(f"still running after {timeout} s: {self}") from None
+            raise AssertionError(f"still running after {timeout} s: {self}")
         if status in CRASHES or SANITIZER_REPORT.search(self.stderr):
             raise AssertionError(f"crash or sanitizer report: {self}")
         if expect is not None and status != expect:
