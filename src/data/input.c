@@ -136,8 +136,15 @@ read_chunk(Source *source, GError **error)
     if (source->offset == 0)
         input->rest = text_without_bom(input->rest);
     source->offset += taken;
-    return taken > 0 || input->is_ended || charset_refuse(source->encoding, error)
-           || input_blame_line(input->line + count_lines(input->rest), error);
+    if (taken > 0 || input->is_ended)
+        return true;
+    if (!source->converter && chunk.data[0] == '\0') {
+        error_set(error, ERROR_FAILED, "it has a NUL byte, which is not text");
+        error_set_hint(error, "remove it; or, if the file is UTF-16, set \"encoding\"");
+    } else {
+        charset_refuse(source->encoding, error);
+    }
+    return input_blame_line(input->line + count_lines(input->rest), error);
 }
 
 bool

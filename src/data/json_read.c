@@ -112,6 +112,18 @@ line_at(Text text, size_t offset)
     return line;
 }
 
+/* What other programs write into JSON, though it has no such thing. */
+static const char *
+foreign_thing_at(Text text, size_t offset)
+{
+    char start[sizeof "-Infinity"] = "";
+    if (offset < text.size)
+        memcpy(start, text.data + offset, MIN(text.size - offset, sizeof start - 1));
+    if (g_str_has_prefix(start, "NaN") || g_str_has_prefix(start + (*start == '-'), "Infinity"))
+        return "it cannot hold NaN or Infinity";
+    return *start == '/' || *start == '#' ? "it cannot hold comments" : NULL;
+}
+
 bool
 json_read_within(Arena *arena, Text text, int depth, Value *value, GError **error)
 {
@@ -129,6 +141,7 @@ json_read_within(Arena *arena, Text text, int depth, Value *value, GError **erro
         return true;
     if (refusal == too_deep)
         return fail(error, ERROR_FAILED, "JSON is nested deeper than %d levels", depth);
+    refusal = foreign_thing_at(text, offset) ?: refusal;
     if (offset == SIZE_MAX)
         return fail(error, ERROR_FAILED, "not valid JSON: %s", refusal);
     if (line_at(text, text.size - (text.size > 0)) > 1)

@@ -37,7 +37,7 @@ typedef struct {
     Totals totals;
     bool pads_rows;    /* a short row ends in empty cells, and is no error */
     bool is_spaced;    /* typed as `a, b`: those spaces are not part of the cells */
-    const char *sheet; /* a name, or a number from 1; NULL for the first that is not hidden */
+    const char *sheet; /* a name, or a number from 1; NULL for the one that has data */
     ErrorCells error_cells;
 } TableLayout;
 

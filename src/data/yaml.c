@@ -71,6 +71,9 @@ fail_syntax(const Reader *reader, GError **error)
         return error_hint(error, QUOTE_TEMPLATE);
     if (line_holds(reader, mark, "${"))
         return error_hint(error, "inside { } or [ ], put a variable in quotes: \"${NAME}\"");
+    if (strstr(reader->text.data, "\u00A0") || strstr(reader->text.data, "\u3000"))
+        return error_hint(error, "it has a no-break or full-width space, as copied text often "
+                                 "does; outside quotes, use plain spaces");
     if (parser->context)
         return error_hint(error, "%s that starts on line %u; check its indentation and quotes",
                           parser->context, line_of(reader, parser->context_mark));

@@ -52,6 +52,7 @@ def test_the_sample_runs_with_no_server_and_only_once(tenon):
         ("{ path: ${OUT} }", "{ path: out.jsonl }", 8, "not valid YAML", '"${NAME}"'),
         ("  id: id\n  id: no", "  id: id", 5, "repeated", "line 4"),
         ("\tid: id", "  id: id", 4, "not valid YAML", "not tabs"),
+        ("\u00a0\u00a0id:\u00a0id", "  id: id", 5, "not valid YAML", "no-break"),
         ("out.jsonl }\n  batch: 5", "out.jsonl }", 9, 'no key "batch"', 'belongs under "file"'),
         ("out.jsonl, batch: many }", "out.jsonl }", 8, "whole number", ""),
         ("schedule: often\nmap:", "map:", 5, "", "10s"),

@@ -69,8 +69,10 @@ def test_every_way_of_saving_gives_the_same_records(tenon, options, content):
         ("in.jsonl", '{"id":1}\n{"id":2,}\n', ["in.jsonl", "line 2", "not valid JSON"]),
         ("in.json", json.dumps({"total": 7, "items": ROWS}), ["records: items"]),
         ("in.json", None, ["in.json", "No such file"]),
+        ("in.csv", "id,name\n1,a\0\n", ["line 2", "NUL byte"]),
+        ("in.jsonl", '{"id":1,"v":NaN}', ["line 1", "cannot hold NaN"]),
     ],
-    ids=["encoding", "ragged", "total", "malformed", "wrapped", "absent"],
+    ids=["encoding", "ragged", "total", "malformed", "wrapped", "absent", "nul", "nan"],
 )
 def test_a_file_that_cannot_be_read_is_explained(tenon, name, content, words):
     if content:

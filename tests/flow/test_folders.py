@@ -102,6 +102,16 @@ def test_a_record_is_missing_only_when_no_file_has_it(tenon):
     assert rows(tenon) == ["1,old", "2,x", "1,new", "3,x"]
 
 
+def test_a_failed_export_makes_no_record_missing(tenon):
+    flow = file_flow(tenon, "in/a.csv", source={"on_missing": "flag"})
+    put(tenon, "a.csv", "1,x")
+    tenon.run("run", flow)
+    tenon.write("in/a.csv", "")
+    assert counts(tenon, flow)["missing"] == 0
+    put(tenon, "a.csv")
+    assert counts(tenon, flow, expect=3)["missing"] == 1
+
+
 def test_a_crash_loses_no_file_and_doubles_no_record(tenon):
     flow = file_flow(tenon, FOLDER, APPENDS_CHANGES)
     for n in range(6):

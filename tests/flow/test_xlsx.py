@@ -137,10 +137,13 @@ def test_a_sheet_is_chosen_by_name_or_number_and_never_a_hidden_one(tenon):
     def shown(**keys):
         return tenon.run("preview", file_flow(tenon, {"path": "in.xlsx"} | keys)).stdout
 
-    assert '"Orders"' in shown()
+    assert '"Orders" and "货品" hold data' in complaint_about(tenon, "in.xlsx")
     assert '"货品"' in shown(sheet="货品")
     assert '"hidden"' in shown(sheet=1)
     assert "Orders" in complaint_about(tenon, {"path": "in.xlsx", "sheet": "Order"})
+    book["Orders"].delete_rows(1, 2)
+    book.save(tenon.folder / "in.xlsx")
+    assert '"货品"' in shown()
 
 
 @pytest.mark.parametrize(

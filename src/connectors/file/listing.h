@@ -21,6 +21,7 @@ typedef struct {
     const char *name; /* the end of `path`, from the first folder that has a wildcard */
     uint64_t stamp;
     Micros changed_at;
+    bool is_empty;
     FileState state;
     int64_t given;       /* records that were staged before it proved broken */
     bool is_read_in_run; /* from its first record to its last */

@@ -211,14 +211,17 @@ take_records(Source *source, Fetch *fetch, GError **error)
     return true;
 }
 
+/* A file of no bytes is what a failed export leaves, and no sign that records are gone. */
 static bool
 has_seen_all(const Listing *listing)
 {
+    bool has_content = false;
     for (size_t i = 0; i < listing->count; i++) {
         if (!listing->files[i].is_read_in_run)
             return false;
+        has_content |= !listing->files[i].is_empty;
     }
-    return listing->count > 0;
+    return has_content;
 }
 
 static bool

@@ -38,7 +38,7 @@ static const Option options[] = {
       .help = "What to do with a row that is only a label such as Total, and numbers." },
     { OPTION("sheet", OPT_TEXT, SourceConfig, table.sheet),
       .help =
-          "The worksheet's name, or its number from 1. Left out, the first that is not hidden." },
+          "The worksheet's name, or its number from 1. Needed if several visible ones hold data." },
     { OPTION("error_cells", OPT_CHOICE, SourceConfig, table.error_cells), .fallback = "refuse",
       .choices = (const char *const[]){ "refuse", "empty", NULL },
       .help = "What to do with a worksheet's cell that has no value to give, such as #N/A." },

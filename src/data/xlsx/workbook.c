@@ -1,7 +1,7 @@
 #include "data/xlsx/workbook.h"
 
 /* Excel allows 65,490 styles. */
-enum { MOST_ENTRIES = 1000 * 1000 };
+enum { MOST_STYLES = 1000 * 1000, MOST_SHEETS = 2000 };
 
 typedef struct {
     const char *name, *link;
@@ -9,10 +9,9 @@ typedef struct {
 } Tab;
 
 static bool
-check_count(size_t count, GError **error)
+check_count(size_t count, size_t most, const char *things, GError **error)
 {
-    return count < MOST_ENTRIES
-           || fail(error, ERROR_FAILED, "it has more than %d sheets or styles", MOST_ENTRIES);
+    return count <= most || fail(error, ERROR_FAILED, "it has more than %zu %s", most, things);
 }
 
 static bool
@@ -30,33 +29,28 @@ read_tabs(XmlParser *parser, Arena *arena, GArray *tabs, Workbook *workbook, GEr
                     arena_strdup(arena, xml_attribute(event, "id") ?: ""),
                     !g_str_equal(xml_attribute(event, "state") ?: "visible", "visible") };
         g_array_append_val(tabs, tab);
-        if (!check_count(tabs->len, error))
+        if (!check_count(tabs->len, MOST_SHEETS, "sheets", error))
             return false;
     }
     return event != NULL;
 }
 
 static const Tab *
-choose_tab(const GArray *tabs, const char *wanted, GError **error)
+named_tab(const GArray *tabs, const char *wanted, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
     for (size_t i = 0; i < tabs->len; i++) {
         const Tab *tab = &g_array_index(tabs, Tab, i);
         g_autofree char *name = g_strstrip(g_strdup(tab->name));
-        if (wanted ? g_str_equal(tab->name, wanted) || g_ascii_strcasecmp(name, wanted) == 0
-                   : !tab->is_hidden)
+        if (g_str_equal(tab->name, wanted) || g_ascii_strcasecmp(name, wanted) == 0)
             return tab;
         g_ptr_array_add(names, (char *)tab->name);
     }
     guint64 number = 0;
-    if (!wanted) {
-        error_set(error, ERROR_FAILED, "it has no sheet that is not hidden");
-    } else if (g_ascii_string_to_unsigned(wanted, 10, 0, tabs->len, &number, NULL) && number > 0) {
+    if (g_ascii_string_to_unsigned(wanted, 10, 0, tabs->len, &number, NULL) && number > 0)
         return &g_array_index(tabs, Tab, number - 1);
-    } else {
-        error_set(error, ERROR_FAILED, "it has no sheet \"%s\"", wanted);
-        error_suggest(error, wanted, (const char *const *)names->pdata);
-    }
+    error_set(error, ERROR_FAILED, "it has no sheet \"%s\"", wanted);
+    error_suggest(error, wanted, (const char *const *)names->pdata);
     return NULL;
 }
 
@@ -78,7 +72,7 @@ read_styles(XmlParser *parser, Arena *arena, GArray *formats, GError **error)
             NumberFormat format = known ? *known : number_format_of(arena, id, NULL);
             g_array_append_val(formats, format);
         }
-        if (!check_count(formats->len + g_hash_table_size(custom), error))
+        if (!check_count(formats->len + g_hash_table_size(custom), MOST_STYLES, "styles", error))
             return false;
     }
     return event != NULL;
@@ -96,15 +90,56 @@ open_linked(Package *package, Arena *arena, const char *book, const char *id, co
 }
 
 static bool
+has_values(Package *package, const char *book, const Tab *tab, bool *has, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    XmlParser *parser = NULL;
+    if (!open_linked(package, arena, book, tab->link, NULL, &parser, error))
+        return false;
+    const XmlEvent *event = &(XmlEvent){ XML_END };
+    while (parser && (event = xml_next(parser, error)) && event->kind != XML_END
+           && !xml_opens(event, "v") && !xml_opens(event, "is"))
+        ;
+    *has = event && event->kind != XML_END;
+    return event != NULL;
+}
+
+/* Taking the first of several would pass over the rows of the others in silence. */
+static const Tab *
+only_tab(Package *package, const char *book, const GArray *tabs, GError **error)
+{
+    const Tab *first = NULL, *filled = NULL;
+    for (size_t i = 0; i < tabs->len; i++) {
+        const Tab *tab = &g_array_index(tabs, Tab, i);
+        bool has = false;
+        if (tab->is_hidden)
+            continue;
+        first = first ?: tab;
+        if (!has_values(package, book, tab, &has, error))
+            return NULL;
+        if (has && filled) {
+            error_set(error, ERROR_FAILED, "both the sheets \"%s\" and \"%s\" hold data",
+                      filled->name, tab->name);
+            error_set_hint(error, "name the one to read, as in sheet: %s", filled->name);
+            return NULL;
+        }
+        filled = has ? tab : filled;
+    }
+    if (!first)
+        error_set(error, ERROR_FAILED, "it has no sheet that is not hidden");
+    return filled ?: first;
+}
+
+static bool
 open_sheet(Package *package, Arena *arena, const char *book, const char *wanted, Workbook *workbook,
            GError **error)
 {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) tabs = g_array_new(false, false, sizeof(Tab));
     XmlParser *parser = package_part(package, scratch, book, error);
-    const Tab *tab = parser && read_tabs(parser, scratch, tabs, workbook, error)
-                         ? choose_tab(tabs, wanted, error)
-                         : NULL;
+    if (!parser || !read_tabs(parser, scratch, tabs, workbook, error))
+        return false;
+    const Tab *tab = wanted ? named_tab(tabs, wanted, error) : only_tab(package, book, tabs, error);
     if (!tab || !open_linked(package, arena, book, tab->link, NULL, &workbook->sheet, error))
         return false;
     workbook->sheet_name = arena_strdup(arena, tab->name);

@@ -13,7 +13,7 @@ typedef struct {
     bool counts_from_1904;
 } Workbook;
 
-/* `sheet` is a name, a number from 1, or NULL for the first that is not hidden. All that is in
+/* `sheet` is a name, a number from 1, or NULL for the one visible sheet with data. All that is in
  * `workbook` lives as long as `arena`. Borrows `input`. */
 bool workbook_open(Arena *arena, Input *input, const char *sheet, size_t most_bytes,
                    Workbook *workbook, GError **error);
