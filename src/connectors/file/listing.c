@@ -26,7 +26,8 @@ listed(Arena *arena, const char *path, size_t folders, const struct stat *status
     while (name > path && (name[-1] != '/' || folders-- > 0))
         name--;
     return (ListedFile){ path, name, listing_stamp(name, status),
-                         status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec / 1000, status->st_size == 0 };
+                         status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec / 1000,
+                         status->st_size == 0 };
 }
 
 bool
