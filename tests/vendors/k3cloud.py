@@ -106,7 +106,7 @@ class Kingdee(Simulator):
             return [[lost]] if name == "ExecuteBillQuery" else lost
         if name == "ExecuteBillQuery":
             return self.query(data)
-        assert request.json["parameters"][0].isupper()
+        assert request.json["parameters"][0][:4] in ("SAL_", "STK_")
         assert "BatchCount" not in data
         if name == "Save":
             return self.each([data["Model"]], self.save)
@@ -117,7 +117,7 @@ class Kingdee(Simulator):
 
     def query(self, data):
         assert data["Limit"] <= 2000
-        rows = self.rows or list(self.stored.values())
+        rows = self.rows if data["FormId"] == "BD_MATERIAL" else list(self.stored.values())
         keys = data["FieldKeys"].split(",")
         if any(key not in row for row in rows for key in keys):
             return [[status(9, [(0, "元数据中标识为FWrong的字段不存在")])]]

@@ -1,0 +1,7 @@
+connection: dingtalk
+vendor: dingtalk
+appkey: dingacme
+secret: "{{ secret.dingtalk }}"
+---
+connection: master
+url: ${MASTER_URL}

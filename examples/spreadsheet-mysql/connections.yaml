@@ -1,0 +1,2 @@
+connection: shop
+url: "mysql://shop:{{ secret.shop }}@db.example.com/shop"
