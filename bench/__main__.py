@@ -7,13 +7,14 @@ import statistics
 import sys
 from pathlib import Path
 
-from bench import connectors, flows, syncs
+from bench import connectors, flows, syncs, vendors
 from bench.measure import Bench, Sample, Side, Workload
 from support.processes import run_interruptibly
 from support.tenon import REPOSITORY
 
-WORKLOADS = {each.name: each for module in (flows, connectors, syncs) for each in module.WORKLOADS}
-ROW = "{:21}{:>11} {:10}{:>5}  {:21}{:>11}{:>5}{:>8}  {}"
+MODULES = (flows, connectors, vendors, syncs)
+WORKLOADS = {each.name: each for module in MODULES for each in module.WORKLOADS}
+ROW = "{:24}{:>11} {:10}{:>5}  {:21}{:>11}{:>5}{:>8}  {}"
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -21,7 +21,7 @@ AnyApi = TypeVar("AnyApi", bound="MockApi")
 PAGE_NUMBER = re.compile(rb"page_no=(\d+)")
 
 
-def render(document: Json) -> bytes:
+def render(document: Any) -> bytes:
     body = json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
     head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
     return head % len(body) + body
@@ -44,10 +44,17 @@ class MockApi(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         serials = range(total)
         self.pages = [
-            render({"code": 0, "total_count": total, "trades": [*map(record, page)]})
+            render(self.envelope([*map(record, page)], page.start, total))
             for page in (serials[i : i + PAGE_SIZE] for i in range(0, total + PAGE_SIZE, PAGE_SIZE))
         ]
         self.reset()
+
+    def envelope(self, records: list[Json], start: int, total: int) -> Any:
+        return {"code": 0, "total_count": total, "trades": records}
+
+    def answer(self, request_line: bytes, body: bytes) -> bytes:
+        page = PAGE_NUMBER.search(request_line)
+        return self.page(int(page[1])) if page else self.accept(body)
 
     def reset(self) -> None:
         self.posts: list[bytes] = []
@@ -85,10 +92,7 @@ class _Handler(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         with contextlib.suppress(ConnectionError):
             while request_line := self.rfile.readline():
-                body = self.read_body()
-                page = PAGE_NUMBER.search(request_line)
-                reply = self.server.page(int(page[1])) if page else self.server.accept(body)
-                self.request.sendall(reply)
+                self.request.sendall(self.server.answer(request_line, self.read_body()))
 
     def read_body(self) -> bytes:
         length = 0
