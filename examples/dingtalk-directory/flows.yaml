@@ -1,11 +1,12 @@
 # DingTalk's directory goes into the master database as tenant 1001's, and the sync takes it on to
-# that tenant's own database. Both have the tables of tests/support/directory.sql.
+# that tenant's own database. Both have the tables of tests/support/directory.sql, and the master
+# needs master.sql too.
 #
 # DingTalk's IDs are unique only within a company, so each code starts with the tenant's.
 flow: departments
 schedule: 15m
 vars: { tenant: 1001 }
-source: { dingtalk: departments }
+source: { dingtalk: departments, on_missing: delete }
 map:
   tenantId: "{{ vars.tenant }}"
   code: "{{ vars.tenant }}-{{ dept_id }}"
@@ -17,6 +18,8 @@ target:
     table: organizations
     key: code
     refs: { parentId: { table: organizations, key: code } }
+delete:
+  postgres: { connection: master, table: organizations, key: code }
 ---
 flow: employees
 schedule: 15m
@@ -45,13 +48,16 @@ source:
   on_missing: delete
 map:
   tenantId: "{{ vars.tenant }}"
+  code: "{{ vars.tenant }}-{{ department.dept_id }}-{{ userid }}"
   # The IDs that the master gave. A record waits until both rows are there.
   employeeId: "{{ lookup('employees', userid).result.id }}"
   departmentId: "{{ lookup('departments', department.dept_id).result.id }}"
 target:
-  postgres: &identities { connection: master, table: identities, key: [employeeId, departmentId] }
+  postgres: { connection: master, table: identities, key: code }
 delete:
-  postgres: *identities
+  # Without the look-ups, which no longer find someone who has left.
+  map: { code: "{{ vars.tenant }}-{{ department.dept_id }}-{{ userid }}" }
+  postgres: { connection: master, table: identities, key: code }
 ---
 sync: directory
 master: ${MASTER_URL}

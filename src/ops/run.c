@@ -87,7 +87,8 @@ typedef struct {
 } Runner;
 
 /* Under --follow, all start together. Otherwise a tenant's definitions run one after another, so
- * that a flow can use an earlier one, and a few tenants run side by side. */
+ * that a flow can use an earlier one, and a few tenants run side by side. A sync, which is
+ * every tenant's, runs alone. */
 static void
 run_round(Runner *runner)
 {
@@ -96,6 +97,9 @@ run_round(Runner *runner)
     g_autoptr(GHashTable) tenants = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < runner->waiting->len && (follows || works->len < TENANTS_AT_ONCE);) {
         const Definition *definition = runner->waiting->pdata[i];
+        bool is_shared = !definition->type->per_tenant || g_hash_table_contains(tenants, "");
+        if (is_shared && !follows && g_hash_table_size(tenants) > 0)
+            break;
         if (!g_hash_table_add(tenants, (char *)catalog_key(definition).tenant) && !follows) {
             i++;
             continue;

@@ -48,6 +48,8 @@ class DingTalk(Directory):
             return {"errcode": 88, "sub_code": "40014", "errmsg": "bad token"}
         asked = request.json
         place = asked["dept_id"]
+        if place not in self.parents:
+            return {"errcode": 60003, "errmsg": "no such department"}
         if request.path.endswith("get"):
             return {"errcode": 0, "result": self.department(place)}
         if request.path.endswith("listsub"):

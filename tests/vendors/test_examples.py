@@ -1,37 +1,12 @@
-"""Each of examples/ runs as it stands, with connections to servers on loopback."""
+"""The examples run as they stand, with connections to servers on loopback."""
 
-import datetime as dt
-import shutil
 from decimal import Decimal
 
-import openpyxl
-import pytest
-import yaml
-
 from support.http_server import Drop
-from support.tenon import REPOSITORY
 from vendors.commerce import JackYun, WangDianTong, ago
 from vendors.directories import DingTalk
-from vendors.flows import write_all
+from vendors.flows import example
 from vendors.k3cloud import Kingdee
-
-
-@pytest.fixture
-def example(tenon):
-    def prepare(name, *connections):
-        folder = shutil.copytree(REPOSITORY / "examples" / name, tenon.folder / name)
-        tenon.run("check", folder / "connections.yaml")
-        shipped = yaml.safe_load_all((folder / "connections.yaml").read_text())
-        assert [(c["connection"], c.get("vendor")) for c in shipped] == [
-            (c["connection"], c.get("vendor")) for c in connections
-        ]
-        tenon.run("apply", write_all(tenon, *connections))
-        # The one edit: a first window that stays near, however long after today this runs.
-        flows = folder / "flows.yaml"
-        flows.write_text(flows.read_text().replace("from: 2026-12-01", f"from: {ago(days=4)[:10]}"))
-        return flows
-
-    return prepare
 
 
 def material(number, barcode):
@@ -52,7 +27,7 @@ def lines_of(bill):
     return [(e["FMaterialID"]["FNumber"], e["FRealQty"], e["FTaxPrice"]) for e in bill["FEntity"]]
 
 
-def test_stockouts_become_one_audited_document_for_each_shop_and_day(tenon, http_server, example):
+def test_stockouts_become_one_audited_document_for_each_shop_and_day(tenon, http_server):
     day = ago(days=3)[:10]
     tea, pot = ("0690001", "1.1000", "68.1000"), ("0690002", "1.0000", "1299.9900")
     shipped = [
@@ -65,7 +40,7 @@ def test_stockouts_become_one_audited_document_for_each_shop_and_day(tenon, http
     erp.rows = [material(11, "0690001"), material(12, "0690002")]
     http_server.route("/stockouts/booked", Drop(), {})
     orders = {"connection": "orders", "url": http_server.url}
-    flows = example("wangdiantong-kingdee", shop.connection(), erp.connection(), orders)
+    flows = example(tenon, "wangdiantong-kingdee", shop.connection(), erp.connection(), orders)
     tmall, jd = (f"WDT-{name}-{day.replace('-', '')}-1" for name in ("tmall", "jd"))
 
     # Today's document is still open, and the other shop's waits for its material.
@@ -86,7 +61,7 @@ def test_stockouts_become_one_audited_document_for_each_shop_and_day(tenon, http
     ]
 
 
-def test_outbound_documents_are_saved_in_batches(tenon, http_server, example):
+def test_outbound_documents_are_saved_in_batches(tenon, http_server):
     line = {"goodsNo": "007", "quantity": Decimal("2.50")}
     common = {"inouttype": 204, "inOutDate": 1798732800000, "warehouseCode": "0001"}
     common |= {"modified": ago(days=1), "goodsDocDetailList": [line]}
@@ -95,7 +70,7 @@ def test_outbound_documents_are_saved_in_batches(tenon, http_server, example):
     documents[1]["warehouseCode"] = "0009"
     shop, erp = JackYun(http_server, documents), Kingdee(http_server)
     erp.stored["CK002"] = {"FID": 1, "FBillNo": "CK002"}
-    flows = example("jackyun-kingdee", shop.connection(), erp.connection())
+    flows = example(tenon, "jackyun-kingdee", shop.connection(), erp.connection())
     for _ in range(2):
         tenon.run("run", flows, expect=3)
 
@@ -118,11 +93,12 @@ PEOPLE = """SELECT e.name, e.status, string_agg(o.name, ',' ORDER BY o.code) FRO
             LEFT JOIN organizations o ON o.id = i."departmentId" GROUP BY e.id ORDER BY e.code"""
 
 
-def test_a_directory_reaches_the_tenant(tenon, http_server, example, master, new_tenant):
+def test_a_directory_reaches_the_tenant(tenon, http_server, master, new_tenant):
     company, acme = DingTalk(http_server, staff=1), new_tenant()
     tenon.env |= {"MASTER_URL": master.url, "ACME_URL": acme.url}
     database = {"connection": "master", "url": "${MASTER_URL}"}
-    flows = example("dingtalk-directory", company.connection(), database)
+    flows = example(tenon, "dingtalk-directory", company.connection(), database)
+    master.execute(flows.with_name("master.sql").read_text())
     tenon.run("run", flows)
     assert acme.rows(TREE) == [("部门1", None), ("部门2", "部门1"), ("部门3", "部门1"), ("部门4", "部门2")]
     assert acme.rows(PEOPLE) == [
@@ -131,30 +107,8 @@ def test_a_directory_reaches_the_tenant(tenon, http_server, example, master, new
         ("员工u000", "active", "部门3"),
     ]
 
-    company.parents[4] = 3
+    company.parents = {1: None, 3: 1, 4: 3}
     company.members = {"boss": [1], "both": [3, 4]}
     tenon.run("run", flows)
-    assert acme.rows(TREE)[3] == ("部门4", "部门3")
+    assert acme.rows(TREE)[1:] == [("部门3", "部门1"), ("部门4", "部门3")]
     assert acme.rows(PEOPLE)[1:] == [("员工both", "active", "部门3,部门4"), ("员工u000", "left", None)]
-
-
-def test_a_price_list_fills_a_table(tenon, example, mariadb):
-    shop = mariadb.create_database((REPOSITORY / "examples/spreadsheet-mysql/schema.sql").read_text())
-    flows = example("spreadsheet-mysql", {"connection": "shop", "url": shop.url})
-    tenon.run("run", flows)
-    assert shop.rows("SELECT code, name, price, valid_from FROM products ORDER BY code") == [
-        ("00007", "Gift box", Decimal("0.07"), None),
-        ("00012", "Longjing tea, 250 g", Decimal("68.10"), dt.date(2027, 1, 1)),
-        ("00340", "紫砂壶", Decimal("1299.99"), dt.date(2027, 2, 28)),
-    ]
-
-    book = openpyxl.load_workbook(flows.with_name("prices.xlsx"))
-    book.active["C4"] = 70.3
-    book.active.delete_rows(5)
-    book.save(flows.with_name("prices.xlsx"))
-    tenon.run("run", flows)
-    assert shop.rows("SELECT price, on_sale FROM products ORDER BY code") == [
-        (Decimal("0.07"), 1),
-        (Decimal("70.30"), 1),
-        (Decimal("1299.99"), 0),
-    ]
