@@ -10,7 +10,9 @@ from vendors.flows import example
 
 
 def test_a_price_list_fills_a_table(tenon, mariadb):
-    shop = mariadb.create_database((REPOSITORY / "examples/spreadsheet-mysql/schema.sql").read_text())
+    shop = mariadb.create_database(
+        (REPOSITORY / "examples/spreadsheet-mysql/schema.sql").read_text()
+    )
     flows = example(tenon, "spreadsheet-mysql", {"connection": "shop", "url": shop.url})
     tenon.run("run", flows)
     assert shop.rows("SELECT code, name, price, valid_from FROM products ORDER BY code") == [

@@ -82,7 +82,11 @@ def test_outbound_documents_are_saved_in_batches(tenon, http_server):
     assert erp.calls.count("BatchSave") == 2
     assert erp.stored["CK129"]["FDate"] == "2027-01-01"
     assert erp.stored["CK129"]["FEntity"] == [
-        {"FMaterialId": {"FNumber": "007"}, "FStockId": {"FNumber": "CK001"}, "FQty": line["quantity"]}
+        {
+            "FMaterialId": {"FNumber": "007"},
+            "FStockId": {"FNumber": "CK001"},
+            "FQty": line["quantity"],
+        }
     ]
 
 
@@ -100,7 +104,12 @@ def test_a_directory_reaches_the_tenant(tenon, http_server, master, new_tenant):
     flows = example(tenon, "dingtalk-directory", company.connection(), database)
     master.execute(flows.with_name("master.sql").read_text())
     tenon.run("run", flows)
-    assert acme.rows(TREE) == [("部门1", None), ("部门2", "部门1"), ("部门3", "部门1"), ("部门4", "部门2")]
+    assert acme.rows(TREE) == [
+        ("部门1", None),
+        ("部门2", "部门1"),
+        ("部门3", "部门1"),
+        ("部门4", "部门2"),
+    ]
     assert acme.rows(PEOPLE) == [
         ("员工boss", "active", "部门1"),
         ("员工both", "active", "部门2,部门4"),
@@ -111,4 +120,7 @@ def test_a_directory_reaches_the_tenant(tenon, http_server, master, new_tenant):
     company.members = {"boss": [1], "both": [3, 4]}
     tenon.run("run", flows)
     assert acme.rows(TREE)[1:] == [("部门3", "部门1"), ("部门4", "部门3")]
-    assert acme.rows(PEOPLE)[1:] == [("员工both", "active", "部门3,部门4"), ("员工u000", "left", None)]
+    assert acme.rows(PEOPLE)[1:] == [
+        ("员工both", "active", "部门3,部门4"),
+        ("员工u000", "left", None),
+    ]
