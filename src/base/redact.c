@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { SHORTEST_SECRET = 3, SHORTEST_INSIDE_WORD = 8, BUCKETS = 256 };
+enum { SHORTEST_SECRET = 3, SHORTEST_INSIDE_WORD = 8, BUCKETS = 256, FEW_SECRETS = 16 };
 
 typedef struct Secret {
     struct Secret *next; /* in its bucket, longest first */
@@ -17,6 +17,8 @@ struct Redactor {
     pthread_mutex_t lock;
     Arena *arena;
     Secret **buckets; /* by the first two bytes; NULL until there is a secret */
+    Text first_few[FEW_SECRETS];
+    size_t count;
 };
 
 Redactor *
@@ -68,6 +70,8 @@ learn(Redactor *redactor, Text text, const char *label)
     *secret =
         (Secret){ *place, text_copy(redactor->arena, text), arena_strdup(redactor->arena, label) };
     *place = secret;
+    if (redactor->count++ < FEW_SECRETS)
+        redactor->first_few[redactor->count - 1] = secret->text;
     return true;
 }
 
@@ -115,11 +119,25 @@ secret_at(const Redactor *redactor, Text text, size_t at)
     return NULL;
 }
 
+/* For a few secrets, a search for each is much quicker than a look at every byte. */
+static bool
+may_hold_secret(const Redactor *redactor, Text text)
+{
+    if (redactor->count > FEW_SECRETS)
+        return true;
+    for (const Text *secret = redactor->first_few; secret < redactor->first_few + redactor->count;
+         secret++) {
+        if (text.size >= secret->size && memmem(text.data, text.size, secret->data, secret->size))
+            return true;
+    }
+    return false;
+}
+
 Text
 redact(Redactor *redactor, Arena *arena, Text text)
 {
     LOCKED(&redactor->lock);
-    if (!redactor->buckets)
+    if (!may_hold_secret(redactor, text))
         return text;
 
     g_autoptr(GString) clean = NULL;

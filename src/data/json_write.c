@@ -9,23 +9,47 @@ needs_escape(unsigned char byte)
 }
 
 /* needs_escape() for eight bytes at once. */
-static inline bool
-any_needs_escape(const char *bytes)
+static inline uint64_t
+escapes_in(uint64_t word)
 {
     const uint64_t ones = 0x0101010101010101;
-    uint64_t word = 0;
-    memcpy(&word, bytes, sizeof word);
     uint64_t borrows =
         (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
     return borrows & ~word & ones * 0x80;
 }
 
-static inline size_t
+/* Copies a word of `size` bytes, 4 or 8, and returns nonzero if any of them needs an escape. */
+static inline uint64_t
+copy_word(char *to, const char *from, size_t size)
+{
+    uint64_t word = 0x2020202020202020;
+    memcpy(&word, from, size);
+    memcpy(to, from, size);
+    return escapes_in(word);
+}
+
+/* Copies the text, and returns whether it was right to. The last word overlaps the one before. */
+static inline bool
+copy_if_plain(char *to, Text text)
+{
+    uint64_t escapes = 0;
+    if (text.size >= 8) {
+        for (size_t i = 0; i + 8 < text.size; i += 8)
+            escapes |= copy_word(to + i, text.data + i, 8);
+        return !(escapes | copy_word(to + text.size - 8, text.data + text.size - 8, 8));
+    }
+    if (text.size >= 4)
+        return !(copy_word(to, text.data, 4)
+                 | copy_word(to + text.size - 4, text.data + text.size - 4, 4));
+    for (size_t i = 0; i < text.size; i++)
+        escapes |= needs_escape(to[i] = text.data[i]);
+    return !escapes;
+}
+
+static size_t
 plain_prefix(Text text)
 {
     size_t size = 0;
-    while (size + 8 <= text.size && !any_needs_escape(text.data + size))
-        size += 8;
     while (size < text.size && !needs_escape(text.data[size]))
         size++;
     return size;
@@ -52,18 +76,26 @@ write_escaped(GString *out, Text text)
     g_string_append_c(out, '"');
 }
 
+/* With `mark` after it, unless that is NUL. */
+G_ALWAYS_INLINE static inline void
+write_text(GString *out, Text text, char mark)
+{
+    char *at = buffer_reserve(out, text.size + 3);
+    if (G_LIKELY(copy_if_plain(at + 1, text))) {
+        at[0] = at[text.size + 1] = '"';
+        at[text.size + 2] = mark;
+        buffer_advance(out, text.size + 2 + (mark != 0));
+        return;
+    }
+    write_escaped(out, text);
+    if (mark)
+        g_string_append_c(out, mark);
+}
+
 void
 json_write_text(GString *out, Text text)
 {
-    if (text.size == 0 || plain_prefix(text) < text.size) {
-        write_escaped(out, text);
-        return;
-    }
-    char *at = buffer_reserve(out, text.size + 2);
-    at[0] = '"';
-    memcpy(at + 1, text.data, text.size);
-    at[text.size + 1] = '"';
-    buffer_advance(out, text.size + 2);
+    write_text(out, text, 0);
 }
 
 enum { COMPACT = -1 };
@@ -89,12 +121,15 @@ write_value(GString *out, Value value, int level)
                 g_string_append_c(out, ',');
             break_line(out, inner);
             if (!is_list) {
-                json_write_text(out, member_key(&value.members[i]));
-                g_string_append_c(out, ':');
+                write_text(out, member_key(&value.members[i]), ':');
                 if (level != COMPACT)
                     g_string_append_c(out, ' ');
             }
-            write_value(out, is_list ? value.items[i] : value.members[i].value, inner);
+            const Value *item = is_list ? &value.items[i] : &value.members[i].value;
+            if (item->kind == VALUE_TEXT)
+                write_text(out, (Text){ item->text, item->size }, 0);
+            else
+                write_value(out, *item, inner);
         }
         if (value.size > 0)
             break_line(out, level);

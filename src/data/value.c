@@ -99,8 +99,11 @@ value_find(Value object, Text key)
     if (object.kind != VALUE_OBJECT)
         return VALUE_NONE;
     for (size_t i = object.size; i-- > 0;) {
-        if (text_equal(member_key(&object.members[i]), key))
-            return object.members[i].value;
+        const Member *member = &object.members[i];
+        /* The first byte spares most calls to memcmp(). */
+        if (member->key_size == key.size && (key.size == 0 || *member->key == *key.data)
+            && text_equal(member_key(member), key))
+            return member->value;
     }
     return VALUE_NONE;
 }

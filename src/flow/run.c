@@ -20,6 +20,7 @@ struct Run {
     Sender *sender;
     Reader *reader;
     Micros stop_deadline; /* 0 until it is asked to stop */
+    bool syncs_apart;     /* from its commits */
     bool has_read;
     bool has_ended;
     Tally tally;
@@ -40,6 +41,17 @@ commit(Run *run)
         return true;
     }
     context_fail(context, error);
+    run->has_ended = true;
+    return false;
+}
+
+static bool
+await_sync(Run *run)
+{
+    GError *error = NULL;
+    if (ledger_sync_end(run->context.ledger, &error))
+        return true;
+    context_fail(&run->context, error);
     run->has_ended = true;
     return false;
 }
@@ -68,6 +80,7 @@ run_start(const FlowSetup *setup, Ledger *ledger)
     if (!setup->is_polling)
         context_note(context, LOG_RECORD, VALUE_NONE, "run started");
 
+    run->syncs_apart = ledger_defer_syncs(ledger);
     ledger_begin(ledger);
     run->backlog = backlog_new(context);
     run->sender = sender_new(context, run->backlog);
@@ -121,16 +134,38 @@ has_work(const Run *run)
 }
 
 static void
+begin(Run *run)
+{
+    if (ledger_begin(run->context.ledger))
+        backlog_rewind(run->backlog);
+    g_hash_table_remove_all(run->context.answer_caches);
+}
+
+/* What can be done while the disk catches up: staging the page in hand, or taking in the next. */
+static void
+read_meanwhile(Run *run)
+{
+    HttpLoop *http = run->context.connectors.http;
+    if (is_stopping(run))
+        return;
+    if (reader_has_work(run->reader, true)) {
+        begin(run);
+        reader_transact(run->reader, true);
+        commit(run);
+    } else if (http) {
+        http_loop_run(http, 0, NULL);
+    }
+}
+
+static void
 transact(Run *run)
 {
     FlowContext *context = &run->context;
-    if (ledger_begin(context->ledger))
-        backlog_rewind(run->backlog);
-    g_hash_table_remove_all(context->answer_caches);
-
-    if (sender_settle(run->sender))
+    begin(run);
+    bool has_settled = sender_settle(run->sender);
+    if (has_settled)
         reader_unblock(run->reader);
-    if (!is_stopping(run))
+    if (!is_stopping(run) && !(run->syncs_apart && sender_can_begin(run->sender, false)))
         reader_transact(run->reader, sender_has_jobs(run->sender));
     if (reader_is_done(run->reader) && !run->has_read) {
         run->has_read = true;
@@ -146,6 +181,12 @@ transact(Run *run)
     sender_begin(run->sender, flushes(run));
     if (!commit(run))
         return;
+    if (run->syncs_apart && (has_settled || sender_has_unsent(run->sender))) {
+        ledger_sync_begin(context->ledger);
+        read_meanwhile(run);
+        if (!await_sync(run) || run->has_ended)
+            return;
+    }
     sender_send(run->sender);
     if (context->connectors.http)
         http_loop_flush(context->connectors.http);
@@ -214,8 +255,8 @@ heed_stop(Run *run)
     }
 }
 
-Micros
-run_step(Run *run)
+static Micros
+work_a_while(Run *run)
 {
     FlowContext *context = &run->context;
     Micros deadline = clock_monotonic() + longest_step;
@@ -238,7 +279,16 @@ run_step(Run *run)
             return due;
         http_loop_run(http, MIN(due, deadline), is_stopping(run) ? NULL : context->connectors.stop);
     }
-    return run->has_ended ? NEVER : clock_monotonic();
+    return clock_monotonic();
+}
+
+Micros
+run_step(Run *run)
+{
+    Micros due = work_a_while(run);
+    ledger_sync_begin(run->context.ledger);
+    await_sync(run);
+    return run->has_ended ? NEVER : due;
 }
 
 const RunCounts *

@@ -88,14 +88,22 @@ batch_due(const Sender *sender, const Batch *batch)
     return batch->write.exchange.done ? 0 : NEVER;
 }
 
-Micros
-sender_due(const Sender *sender, bool flush)
+bool
+sender_can_begin(const Sender *sender, bool flush)
 {
     const FlowConfig *flow = sender->context->config;
     for (size_t i = 0; i < flow->step_count; i++) {
         if (can_begin(sender, &flow->steps[i], flush))
-            return 0;
+            return true;
     }
+    return false;
+}
+
+Micros
+sender_due(const Sender *sender, bool flush)
+{
+    if (sender_can_begin(sender, flush))
+        return 0;
     Micros due = sender->is_halted ? NEVER : inquiries_due(sender->inquiries);
     for (guint i = 0; i < sender->batches->len; i++)
         due = MIN(due, batch_due(sender, sender->batches->pdata[i]));
@@ -233,6 +241,16 @@ sender_begin(Sender *sender, bool flush)
         while (can_begin(sender, &flow->steps[i], flush))
             begin_batch(sender, &flow->steps[i]);
     }
+}
+
+bool
+sender_has_unsent(const Sender *sender)
+{
+    for (guint i = 0; i < sender->batches->len; i++) {
+        if (((const Batch *)sender->batches->pdata[i])->is_to_send)
+            return true;
+    }
+    return false;
 }
 
 void

@@ -1,7 +1,7 @@
 /* The writing half of a run: turns batches into target jobs, and replies into verdicts.
  *
- * sender_begin() makes a job durable as running, and only sender_send(), after the commit, lets
- * its request leave. So a job that is found running may have been sent, and no other was. */
+ * sender_begin() makes a job durable as running, and only sender_send(), once that is on the disk,
+ * lets its request leave. So a job that is found running may have been sent, and no other was. */
 #pragma once
 
 #include "flow/backlog.h"
@@ -22,8 +22,11 @@ Micros sender_due(const Sender *sender, bool flush);
 /* Records the replies that have come. Returns whether a job has ended. */
 bool sender_settle(Sender *sender);
 
+bool sender_can_begin(const Sender *sender, bool flush);
+
 /* Begins the jobs, and the retries, that are due. */
 void sender_begin(Sender *sender, bool flush);
+bool sender_has_unsent(const Sender *sender);
 void sender_send(Sender *sender);
 
 /* Begins nothing more, and returns the jobs that wait for a retry to the ledger. */

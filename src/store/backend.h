@@ -17,12 +17,16 @@
     X(ledger_expect) X(ledger_find) X(ledger_locate) X(ledger_records) \
     X(ledger_job_records) X(ledger_load) X(ledger_next_wait) X(ledger_job) \
     X(ledger_job_after) X(ledger_log_after)
+
+/* A back end whose commits are durable in any case leaves these out. */
+#define SYNC_FUNCTIONS(X) X(ledger_defer_syncs) X(ledger_sync_begin) X(ledger_sync_end)
 /* clang-format on */
 
 #define BACKEND_FIELD(name) typeof(name) *(name);
 
 typedef struct {
     STORE_FUNCTIONS(BACKEND_FIELD)
+    SYNC_FUNCTIONS(BACKEND_FIELD)
 } Backend;
 
 typedef struct {

@@ -99,6 +99,25 @@ ledger_commit(Ledger *ledger, GError **error)
     return backend_of(ledger)->ledger_commit(ledger, error);
 }
 
+bool
+ledger_defer_syncs(Ledger *ledger)
+{
+    return backend_of(ledger)->ledger_defer_syncs && backend_of(ledger)->ledger_defer_syncs(ledger);
+}
+
+void
+ledger_sync_begin(Ledger *ledger)
+{
+    if (backend_of(ledger)->ledger_sync_begin)
+        backend_of(ledger)->ledger_sync_begin(ledger);
+}
+
+bool
+ledger_sync_end(Ledger *ledger, GError **error)
+{
+    return !backend_of(ledger)->ledger_sync_end || backend_of(ledger)->ledger_sync_end(ledger, error);
+}
+
 void
 ledger_stage(Ledger *ledger, Value paths, const Staged *staged, size_t count)
 {

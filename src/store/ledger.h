@@ -154,6 +154,13 @@ Ledger *ledger_sibling(Ledger *ledger, const char *flow);
 bool ledger_begin(Ledger *ledger);
 bool ledger_commit(Ledger *ledger, GError **error);
 
+/* Lets the wait for the disk overlap other work, and returns whether this back end can. If so, a
+ * commit from now on survives the process at once, but a power cut only when a sync that began
+ * after it has ended. Transactions may go on while a sync is under way. */
+bool ledger_defer_syncs(Ledger *ledger);
+void ledger_sync_begin(Ledger *ledger);
+bool ledger_sync_end(Ledger *ledger, GError **error);
+
 /* False once another run may have taken the flow over: nothing more may then be sent. */
 bool ledger_is_held(const Ledger *ledger);
 

@@ -1,6 +1,8 @@
 #include "store/sqlite/db.h"
 
 #include "base/clock.h"
+#include "store/sqlite/checkpointer.h"
+#include "store/sqlite/flusher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +16,10 @@ struct Db {
     GHashTable *statements;
     GError *failure;
     Micros busy_since;
-    bool is_mapped;
+    bool is_mapped, defers_syncs;
+    Checkpointer *checkpointer;
+    Flusher *flusher;
+    int64_t synced_changes;
 };
 
 void
@@ -140,8 +145,9 @@ db_open(const char *path, const Schema *schema, GError **error)
     enter_wal_mode(db);
     /* Debian builds SQLite to overwrite whatever is deleted, which doubles the writing. */
     execute(db, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
-                "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000;"
-                "PRAGMA journal_size_limit = 33554432");
+                "PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 33554432");
+    if (!db->failure)
+        db->checkpointer = checkpointer_new(db->handle);
     establish_schema(db, schema);
     return db_ok(db, error) ? g_steal_pointer(&db) : NULL;
 }
@@ -151,6 +157,8 @@ db_close(Db *db)
 {
     if (!db)
         return;
+    checkpointer_free(db->checkpointer);
+    flusher_free(db->flusher);
     g_hash_table_unref(db->statements);
     sqlite3_close(db->handle);
     g_clear_error(&db->failure);
@@ -266,6 +274,38 @@ db_rollback(Db *db)
     g_clear_error(&db->failure);
     if (db_in_transaction(db))
         execute(db, "ROLLBACK");
+}
+
+void
+db_defer_syncs(Db *db, bool deferred)
+{
+    if (deferred == db->defers_syncs)
+        return;
+    if (!db->flusher && !db->failure)
+        db->flusher = flusher_new(sqlite3_filename_wal(sqlite3_db_filename(db->handle, "main")),
+                                  &db->failure);
+    execute(db, deferred ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+    if (!db->failure)
+        db->defers_syncs = deferred;
+    db->synced_changes = sqlite3_total_changes64(db->handle);
+}
+
+void
+db_sync_begin(Db *db)
+{
+    int64_t changes = sqlite3_total_changes64(db->handle);
+    if (db->defers_syncs && changes != db->synced_changes)
+        flusher_begin(db->flusher);
+    db->synced_changes = changes;
+}
+
+bool
+db_sync_end(Db *db, GError **error)
+{
+    int cause = db->defers_syncs ? flusher_end(db->flusher) : 0;
+    return cause == 0
+           || fail(error, ERROR_UNAVAILABLE, "the store %s: cannot sync it: %s", db->path,
+                   g_strerror(cause));
 }
 
 void

@@ -1,4 +1,4 @@
-/* One SQLite connection, in WAL mode with every commit synced.
+/* One SQLite connection, in WAL mode with every commit synced unless db_defer_syncs() says not.
  *
  * Failures are sticky: after one, statements do nothing and give no rows until db_rollback(). So a
  * transition can be written straight through and checked once, and half of one cannot commit. */
@@ -102,6 +102,12 @@ bool db_in_transaction(const Db *db);
 /* Rolls back instead after a failure. */
 bool db_commit(Db *db, GError **error);
 void db_rollback(Db *db);
+
+/* While deferred, a commit survives the process at once, and a power cut after the next sync, of
+ * this connection or any other. The connection may be used while a sync is under way. */
+void db_defer_syncs(Db *db, bool deferred);
+void db_sync_begin(Db *db);
+bool db_sync_end(Db *db, GError **error);
 
 /* Reads the file through a memory map, which makes scattered reads cheaper. The pages that it
  * touches are the kernel's cache, but count toward the process's resident size. */

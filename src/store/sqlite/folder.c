@@ -5,11 +5,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* Each costs three descriptors. */
+/* Each costs up to four descriptors. */
 enum { IDLE_CONNECTIONS = 32 };
 
 #define FOR_SQLITE(name) sqlite_##name,
-const Backend sqlite_backend = { STORE_FUNCTIONS(FOR_SQLITE) };
+const Backend sqlite_backend = { STORE_FUNCTIONS(FOR_SQLITE) SYNC_FUNCTIONS(FOR_SQLITE) };
 
 Store *
 sqlite_store_new(const char *folder)
@@ -69,7 +69,11 @@ store_return(Store *store, const char *path, Db *db)
 {
     db_rollback(db);
     db_map(db, false);
-    lru_put(store->idle, path, db);
+    db_defer_syncs(db, false);
+    if (db_ok(db, NULL))
+        lru_put(store->idle, path, db);
+    else
+        db_close(db);
 }
 
 struct Lease {

@@ -11,6 +11,7 @@
 
 #define DECLARED_FOR_SQLITE(name) typeof(name) sqlite_##name;
 STORE_FUNCTIONS(DECLARED_FOR_SQLITE)
+SYNC_FUNCTIONS(DECLARED_FOR_SQLITE)
 extern const Backend sqlite_backend;
 
 struct Store {

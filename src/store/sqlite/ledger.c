@@ -25,6 +25,8 @@ ledger_new(LedgerMode mode)
     ledger->chunk.body = g_string_new(NULL);
     ledger->chunk.arena = arena_new();
     ledger->scratch = g_string_new(NULL);
+    ledger->vacant.least = g_string_new(NULL);
+    ledger->vacant.greatest = g_string_new(NULL);
     return ledger;
 }
 
@@ -40,6 +42,8 @@ sqlite_ledger_close(Ledger *ledger)
     g_string_free(ledger->claim.digests, true);
     g_string_free(ledger->chunk.body, true);
     g_string_free(ledger->scratch, true);
+    g_string_free(ledger->vacant.least, true);
+    g_string_free(ledger->vacant.greatest, true);
     arena_unref(ledger->chunk.arena);
     g_free(ledger->path);
     g_free(ledger);
@@ -56,6 +60,7 @@ static bool
 read_flow_row(Ledger *ledger)
 {
     ledger->claim.last = 0;
+    ledger->vacant.is_known = false;
     ledger->counters = (Counters){ 0 };
     g_autoptr(Rows) rows =
         db_query(ledger->db, "SELECT created_at, fence, edits, counters FROM flow WHERE number = ?",
@@ -82,6 +87,8 @@ static bool
 establish(Ledger *ledger, const char *flow, GError **error)
 {
     Db *db = ledger->db;
+    /* This matters only to later commits, whose sync covers it. */
+    db_defer_syncs(db, true);
     db_begin(db, DB_WRITE);
     if (number_of_flow(db, flow) == 0)
         db_run(db, "INSERT INTO flow (name, created_at) VALUES (?, ?)", bind_string(flow),
@@ -92,7 +99,10 @@ establish(Ledger *ledger, const char *flow, GError **error)
     ledger->fence =
         db_integer(db, "SELECT fence FROM flow WHERE number = ?", bind_int(ledger->number));
     read_flow_row(ledger);
-    return db_commit(db, error);
+    if (!db_commit(db, error))
+        return false;
+    db_defer_syncs(db, false);
+    return db_ok(db, error);
 }
 
 Ledger *
@@ -165,6 +175,25 @@ sqlite_ledger_commit(Ledger *ledger, GError **error)
                bind_int(ledger->number));
     }
     return db_commit(ledger->db, error);
+}
+
+bool
+sqlite_ledger_defer_syncs(Ledger *ledger)
+{
+    db_defer_syncs(ledger->db, true);
+    return true;
+}
+
+void
+sqlite_ledger_sync_begin(Ledger *ledger)
+{
+    db_sync_begin(ledger->db);
+}
+
+bool
+sqlite_ledger_sync_end(Ledger *ledger, GError **error)
+{
+    return db_sync_end(ledger->db, error);
 }
 
 const Tally *

@@ -47,6 +47,10 @@ struct Ledger {
         Arena *arena;
         Value paths;
     } chunk; /* the last one read; chunks never change */
+    struct {
+        bool is_known;
+        GString *least, *greatest;
+    } vacant; /* a span of IDs that no record has */
     GString *scratch;
 };
 

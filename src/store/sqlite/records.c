@@ -103,16 +103,45 @@ record_of(Ledger *ledger, Arena *arena, Rows *rows)
     return record;
 }
 
-void
-sqlite_ledger_expect(Ledger *ledger G_GNUC_UNUSED, const Text *ids G_GNUC_UNUSED,
-                     size_t count G_GNUC_UNUSED)
+/* As SQLite orders texts. */
+static int
+compare_ids(Text one, Text other)
 {
-    /* Finding them one by one takes no longer. */
+    int order = memcmp(one.data, other.data, MIN(one.size, other.size));
+    return order ? order : (one.size > other.size) - (one.size < other.size);
+}
+
+/* IDs mostly grow, and then one look shows that a whole page is new. */
+void
+sqlite_ledger_expect(Ledger *ledger, const Text *ids, size_t count)
+{
+    if (count < 2)
+        return;
+    Text least = ids[0];
+    Text greatest = ids[0];
+    for (size_t i = 1; i < count; i++) {
+        least = compare_ids(ids[i], least) < 0 ? ids[i] : least;
+        greatest = compare_ids(ids[i], greatest) > 0 ? ids[i] : greatest;
+    }
+    ledger->vacant.is_known =
+        !db_integer(ledger->db, "SELECT 1 FROM record WHERE flow = ? AND id BETWEEN ? AND ? LIMIT 1",
+                    bind_int(ledger->number), bind_text(least), bind_text(greatest));
+    buffer_append(g_string_truncate(ledger->vacant.least, 0), least);
+    buffer_append(g_string_truncate(ledger->vacant.greatest, 0), greatest);
+}
+
+static bool
+is_vacant(const Ledger *ledger, Text id)
+{
+    return ledger->vacant.is_known && compare_ids(id, text_of_buffer(ledger->vacant.least)) >= 0
+           && compare_ids(id, text_of_buffer(ledger->vacant.greatest)) <= 0;
 }
 
 bool
 sqlite_ledger_find(Ledger *ledger, Arena *arena, Text id, Record *record)
 {
+    if (is_vacant(ledger, id))
+        return false;
     g_autoptr(Rows) rows = db_query(ledger->db, SELECT_RECORDS "WHERE flow = ? AND id = ?",
                                     bind_int(ledger->number), bind_text(id));
     if (!db_next(ledger->db, rows))

@@ -56,38 +56,65 @@ bind_number(const Record *record)
         bind_text((record)->lines), bind_int((int64_t)(record)->digest),                           \
         bind_int((record)->source_job)
 
-static void
-insert_record(Ledger *ledger, Record *record)
+/* Rows go in several to a statement, which keeps its place in the indexes from one to the next.
+ * OR FAIL spares SQLite a journal for undoing the statement; a failure undoes the transaction. */
+enum { ROW_BINDS = 18, ROWS_AT_ONCE = 20 };
+#define INSERT_RECORDS                                                                             \
+    "INSERT OR FAIL INTO record (key, flow, id, created_at, " CONTENT_COLUMNS                      \
+    ", revision, status, flags, group_key, problem, waits_for) VALUES "
+#define ONE_ROW "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define FIVE_ROWS ONE_ROW "," ONE_ROW "," ONE_ROW "," ONE_ROW "," ONE_ROW
+#define MANY_ROWS FIVE_ROWS "," FIVE_ROWS "," FIVE_ROWS "," FIVE_ROWS
+
+typedef struct {
+    Bind binds[ROW_BINDS];
+} NewRow;
+
+static NewRow
+admit_record(Ledger *ledger, Record *record)
 {
     Tally *tally = &ledger->counters.tally;
     const RecordState *state = &record->state;
     record->seq = ++tally->last_record;
     record->revision = state->status != RECORD_AWAIT || has_extras(state);
     tally->by_status[state->status]++;
-    db_run(ledger->db,
-           "INSERT INTO record (key, flow, id, created_at, " CONTENT_COLUMNS
-           ", revision, status, flags, group_key, problem, waits_for)"
-           " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           bind_key(ledger, record->seq), bind_int(ledger->number), bind_text(record->id),
-           bind_int(record->created_at), CONTENT_BINDS(record), bind_nonzero(record->revision),
-           record->revision ? bind_int(state->status) : bind_nonzero(0), bind_nonzero(state->flags),
-           bind_text(state->group), bind_text(state->problem), bind_text(state->waits_for));
+    return (NewRow){ { bind_key(ledger, record->seq), bind_int(ledger->number),
+                       bind_text(record->id), bind_int(record->created_at), CONTENT_BINDS(record),
+                       bind_nonzero(record->revision),
+                       record->revision ? bind_int(state->status) : bind_nonzero(0),
+                       bind_nonzero(state->flags), bind_text(state->group),
+                       bind_text(state->problem), bind_text(state->waits_for) } };
+}
+
+static void
+insert_rows(Db *db, const char *sql, const NewRow *rows, size_t count)
+{
+    db_finish(db, db_query_binds(db, sql, (const Bind *)rows, count * ROW_BINDS));
 }
 
 void
 sqlite_ledger_stage(Ledger *ledger, Value paths, const Staged *staged, size_t count)
 {
+    NewRow rows[ROWS_AT_ONCE];
+    size_t waiting = 0;
+    ledger->vacant.is_known = false;
     shelve_documents(ledger, paths, staged, count);
     for (size_t i = 0; i < count; i++) {
         Record *record = staged[i].record;
         if (record->seq == 0)
-            insert_record(ledger, record);
+            rows[waiting++] = admit_record(ledger, record);
         else
             db_run(ledger->db,
                    "UPDATE record SET (" CONTENT_COLUMNS
                    ") = (?, ?, ?, ?, ?, ?, ?, ?) WHERE key = ?",
                    CONTENT_BINDS(record), bind_key(ledger, record->seq));
+        if (waiting == ROWS_AT_ONCE) {
+            insert_rows(ledger->db, INSERT_RECORDS MANY_ROWS, rows, waiting);
+            waiting = 0;
+        }
     }
+    for (size_t i = 0; i < waiting; i++)
+        insert_rows(ledger->db, INSERT_RECORDS ONE_ROW, &rows[i], 1);
 }
 
 static bool
