@@ -2,9 +2,9 @@
  *
  * A run is a loop on one thread. Each turn commits once: it records the replies that have come,
  * stages a page and begins the jobs that are due. It reads on while that reaches the disk. Then the
- * requests leave, and it waits on all of them together, so that reading and sending overlap. A fault
- * on one side stops that side only. The process may die at any point; the next run goes on from the
- * last commit. */
+ * requests leave, and it waits on all of them together, so that reading and sending overlap. A
+ * fault on one side stops that side only. The process may die at any point; the next run goes on
+ * from the last commit. */
 #pragma once
 
 #include "flow/context.h"

@@ -115,7 +115,8 @@ ledger_sync_begin(Ledger *ledger)
 bool
 ledger_sync_end(Ledger *ledger, GError **error)
 {
-    return !backend_of(ledger)->ledger_sync_end || backend_of(ledger)->ledger_sync_end(ledger, error);
+    return !backend_of(ledger)->ledger_sync_end
+           || backend_of(ledger)->ledger_sync_end(ledger, error);
 }
 
 void

@@ -1,5 +1,6 @@
 """Running: following, schedules, leases, retention and backups."""
 
+import re
 import sqlite3
 import time
 from itertools import pairwise
@@ -124,3 +125,17 @@ def test_a_full_disk_sends_nothing_that_it_cannot_record(flow):
     flow.tenon.wrapper = []
     flow.run()
     assert flow.erp.values() == list(range(1, 3001))
+
+
+def test_a_request_leaves_only_once_its_job_is_on_the_disk(flow):
+    flow.rows = numbered(1)
+    trace = flow.tenon.folder / "trace"
+    flow.tenon.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # which needs ptrace for itself
+    flow.tenon.wrapper = ["strace", "-fy", "-o", str(trace), "-e", "pwrite64,fdatasync,sendto"]
+    flow.tenon.wrapper += ["-e", "inject=fdatasync:delay_enter=20ms"]
+    flow.run()
+
+    before_the_post, found, _ = trace.read_text().partition('"POST /save')
+    after_the_commit = re.split(r"pwrite64\(\d+<\S*/default\.db-wal>", before_the_post)[-1]
+    assert found
+    assert re.search(r"fdatasync\(\d+<\S*/default\.db-wal>\) += 0", after_the_commit)

@@ -23,8 +23,8 @@ copy_most(void *argument)
 {
     Checkpointer *checkpointer = argument;
     sqlite3 *handle = NULL;
-    if (sqlite3_open_v2(checkpointer->path, &handle,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)
+    if (sqlite3_open_v2(checkpointer->path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL)
             == SQLITE_OK
         && sqlite3_exec(handle, "PRAGMA user_version", NULL, NULL, NULL) == SQLITE_OK) {
         for (int pass = 0, before = -FEW_FRAMES, copied = 0;

@@ -123,9 +123,9 @@ sqlite_ledger_expect(Ledger *ledger, const Text *ids, size_t count)
         least = compare_ids(ids[i], least) < 0 ? ids[i] : least;
         greatest = compare_ids(ids[i], greatest) > 0 ? ids[i] : greatest;
     }
-    ledger->vacant.is_known =
-        !db_integer(ledger->db, "SELECT 1 FROM record WHERE flow = ? AND id BETWEEN ? AND ? LIMIT 1",
-                    bind_int(ledger->number), bind_text(least), bind_text(greatest));
+    ledger->vacant.is_known = !db_integer(
+        ledger->db, "SELECT 1 FROM record WHERE flow = ? AND id BETWEEN ? AND ? LIMIT 1",
+        bind_int(ledger->number), bind_text(least), bind_text(greatest));
     buffer_append(g_string_truncate(ledger->vacant.least, 0), least);
     buffer_append(g_string_truncate(ledger->vacant.greatest, 0), greatest);
 }

@@ -78,12 +78,12 @@ admit_record(Ledger *ledger, Record *record)
     record->seq = ++tally->last_record;
     record->revision = state->status != RECORD_AWAIT || has_extras(state);
     tally->by_status[state->status]++;
-    return (NewRow){ { bind_key(ledger, record->seq), bind_int(ledger->number),
-                       bind_text(record->id), bind_int(record->created_at), CONTENT_BINDS(record),
-                       bind_nonzero(record->revision),
-                       record->revision ? bind_int(state->status) : bind_nonzero(0),
-                       bind_nonzero(state->flags), bind_text(state->group),
-                       bind_text(state->problem), bind_text(state->waits_for) } };
+    return (NewRow){
+        { bind_key(ledger, record->seq), bind_int(ledger->number), bind_text(record->id),
+          bind_int(record->created_at), CONTENT_BINDS(record), bind_nonzero(record->revision),
+          record->revision ? bind_int(state->status) : bind_nonzero(0), bind_nonzero(state->flags),
+          bind_text(state->group), bind_text(state->problem), bind_text(state->waits_for) }
+    };
 }
 
 static void
