@@ -182,7 +182,8 @@ def test_what_is_no_workbook_is_explained(tenon, name, content, words):
 
 def test_text_past_what_memory_keeps_arrives_intact(tenon):
     texts = ["".join(f"{n * k:05}" for k in range(1000)) for n in range(1100)]
-    cells = (f'<c t="s"><v>{n}</v></c>' for n in reversed(range(len(texts))))
+    order = [*range(830, 1100), 0, 900, 838]
+    cells = (f'<c t="s"><v>{n}</v></c>' for n in order)
     tenon.write("in.xlsx", packed(rows_of(*cells), "".join(f"<si><t>{t}</t></si>" for t in texts)))
 
-    assert [record["v"] for record in records_of(tenon, "in.xlsx")] == texts[::-1]
+    assert [record["v"] for record in records_of(tenon, "in.xlsx")] == [texts[n] for n in order]

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 /* Strings are numbered by first use, so those that many rows share are among the first. */
-enum { KEPT_BYTES = 4 * 1024 * 1024, MOST_STRINGS = 64 * 1024 * 1024 };
+enum { KEPT_BYTES = 4 * 1024 * 1024, MOST_STRINGS = 64 * 1024 * 1024, AHEAD_BYTES = 16 * 1024 };
 
 struct SharedStrings {
     GArray *ends; /* of uint32_t, counting through `kept` and then `spilled` */
     GString *kept;
     FILE *spilled;
+    char ahead[AHEAD_BYTES]; /* of `spilled`, where the strings that are still unused begin */
+    size_t ahead_start, ahead_end;
 };
 
 /* The code unit of an escape such as _x000D_, or 0. */
@@ -134,8 +136,25 @@ shared_strings_read(SharedStrings *strings, XmlParser *parser, size_t most_bytes
     return event && (!strings->spilled || fflush(strings->spilled) == 0 || fail_to_spill(error));
 }
 
+static bool
+read_spilled(SharedStrings *strings, size_t start, size_t size, char *to)
+{
+    int fd = fileno(strings->spilled);
+    if (start < strings->ahead_start || size > AHEAD_BYTES)
+        return pread(fd, to, size, (off_t)start) == (ssize_t)size;
+    if (start + size > strings->ahead_end) {
+        ssize_t got = pread(fd, strings->ahead, AHEAD_BYTES, (off_t)start);
+        if (got < (ssize_t)size)
+            return false;
+        strings->ahead_start = start;
+        strings->ahead_end = start + got;
+    }
+    memcpy(to, strings->ahead + (start - strings->ahead_start), size);
+    return true;
+}
+
 bool
-shared_strings_get(const SharedStrings *strings, Arena *arena, const char *index, Text *text,
+shared_strings_get(SharedStrings *strings, Arena *arena, const char *index, Text *text,
                    GError **error)
 {
     char *rest = NULL;
@@ -150,7 +169,6 @@ shared_strings_get(const SharedStrings *strings, Arena *arena, const char *index
     char *copy = arena_alloc(arena, size + 1);
     copy[size] = '\0';
     *text = (Text){ copy, size };
-    return pread(fileno(strings->spilled), copy, size, (off_t)(start - strings->kept->len))
-               == (ssize_t)size
+    return read_spilled(strings, start - strings->kept->len, size, copy)
            || fail_to_spill(error);
 }

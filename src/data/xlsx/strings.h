@@ -17,5 +17,5 @@ bool shared_strings_read(SharedStrings *strings, XmlParser *parser, size_t most_
                          GError **error);
 
 /* Copies the string whose number is spelled by `index`. */
-bool shared_strings_get(const SharedStrings *strings, Arena *arena, const char *index, Text *text,
+bool shared_strings_get(SharedStrings *strings, Arena *arena, const char *index, Text *text,
                         GError **error);
