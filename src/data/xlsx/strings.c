@@ -169,6 +169,5 @@ shared_strings_get(SharedStrings *strings, Arena *arena, const char *index, Text
     char *copy = arena_alloc(arena, size + 1);
     copy[size] = '\0';
     *text = (Text){ copy, size };
-    return read_spilled(strings, start - strings->kept->len, size, copy)
-           || fail_to_spill(error);
+    return read_spilled(strings, start - strings->kept->len, size, copy) || fail_to_spill(error);
 }
