@@ -14,6 +14,7 @@ struct Postgres {
     const Cancel *cancel;
     GHashTable *prepared; /* SQL → the statement's name */
     char state[6];
+    bool objected; /* the last failure was raised by a trigger or a policy */
     bool copying;
     char *copied_row;
     RowTaker take_row; /* during postgres_query_by_row() */
@@ -56,7 +57,8 @@ state_is_in(const Postgres *postgres, const char *classes)
 bool
 postgres_refused_data(const Postgres *postgres)
 {
-    return *postgres->state && !state_is_in(postgres, TRANSIENT_CLASSES SETUP_CLASSES);
+    return *postgres->state && !state_is_in(postgres, TRANSIENT_CLASSES)
+ && (postgres->objected || !state_is_in(postgres, SETUP_CLASSES));
 }
 
 const char *
@@ -72,6 +74,10 @@ statement_failed(Postgres *postgres, const PGresult *result, GError **error)
     if (!state)
         return connection_failed(postgres, error);
     g_strlcpy(postgres->state, state, sizeof postgres->state);
+    /* Their SQLSTATE may be that of a missing privilege, which no row is to blame for. */
+    const char *routine = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+    postgres->objected = g_strcmp0(routine, "exec_stmt_raise") == 0
+                         || g_strcmp0(routine, "ExecWithCheckOptions") == 0;
     /* Only these two details are limited to a key; others can quote a whole row. */
     bool names_key = g_str_equal(state, "23505") || g_str_equal(state, "23503");
     const char *detail = names_key ? PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL) : NULL;

@@ -1,8 +1,10 @@
 #include "sync/catalog.h"
 
 static const char table_sql[] =
-    "SELECT c.oid, format('%I.%I', n.nspname, c.relname), c.relkind = 'p', c.relrowsecurity,"
-    "  EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate)"
+    "SELECT c.oid, format('%I.%I', n.nspname, c.relname), c.relkind = 'p',"
+    "  row_security_active(c.oid),"
+    "  EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate),"
+    "  c.relfilenode"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')";
 
@@ -22,7 +24,9 @@ static const char columns_sql[] =
     "    THEN pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)"
     "    ELSE (SELECT min(s.seqrelid::regclass::text) FROM pg_depend p"
     "      JOIN pg_sequence s ON s.seqrelid = p.refobjid"
-    "      WHERE p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid) END"
+    "      WHERE p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid) END,"
+    "  (SELECT e.oid FROM pg_type t JOIN pg_type e ON e.oid IN (t.oid, t.typelem)"
+    "    WHERE t.oid = base.type AND e.typtype = 'e')"
     " FROM pg_attribute a LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum),"
     "  LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS ("
     "      SELECT a.atttypid, a.atttypmod, 0 UNION ALL"
@@ -32,7 +36,8 @@ static const char columns_sql[] =
     " WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
 
 static const char links_sql[] =
-    "SELECT k.oid, k.confrelid, a.attname, p.attname, k.convalidated AND NOT k.condeferrable"
+    "SELECT k.oid, k.confrelid, a.attname, p.attname, k.convalidated AND NOT k.condeferrable,"
+    "  k.confupdtype NOT IN ('a', 'r')"
     " FROM pg_constraint k, unnest(k.conkey, k.confkey) pair (child, parent),"
     "  pg_attribute a, pg_attribute p"
     " WHERE k.conrelid = $1 AND k.contype = 'f' AND (a.attrelid, a.attnum) = ($1, pair.child)"
@@ -54,6 +59,7 @@ column_from_row(Arena *arena, const PGresult *rows, int row)
         .key_position = (int)result_integer(rows, row, 9),
         .next_id = arena_strdup(arena, result_string(rows, row, 10)),
         .sequence = arena_strdup(arena, result_string(rows, row, 11)),
+        .enum_type = result_integer(rows, row, 12),
     };
     if (column.sequence && !column.next_id)
         column.next_id = arena_printf(arena, "nextval(%s)", sql_literal(arena, column.sequence));
@@ -83,6 +89,7 @@ catalog_read(Postgres *postgres, Arena *arena, const char *name, CatalogTable *t
 
     *table = (CatalogTable){
         .oid = result_integer(found, 0, 0),
+        .file = result_integer(found, 0, 5),
         .name = arena_strdup(arena, result_string(found, 0, 1)),
         .partitioned = result_bool(found, 0, 2),
         .row_security = result_bool(found, 0, 3),
@@ -99,7 +106,7 @@ catalog_read(Postgres *postgres, Arena *arena, const char *name, CatalogTable *t
         table->links[i] = (CatalogLink){ result_integer(links, i, 0), result_integer(links, i, 1),
                                          arena_strdup(arena, result_string(links, i, 2)),
                                          arena_strdup(arena, result_string(links, i, 3)),
-                                         result_bool(links, i, 4) };
+                                         result_bool(links, i, 4), result_bool(links, i, 5) };
     return true;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     const char *type;      /* with its length or precision, and with domains seen through */
     const char *bare_type; /* without them: a cast to it neither cuts nor rounds */
     char category;         /* pg_type.typcategory */
+    int64_t enum_type;     /* that it or its elements have, or 0 */
     bool not_null, generated, always_identity;
     bool unique;          /* part of a unique or exclusion index */
     int key_position;     /* in the primary key, from 1; otherwise 0 */
@@ -20,14 +21,17 @@ typedef struct {
 typedef struct {
     int64_t constraint, parent;
     const char *column, *parent_column;
-    bool strict; /* validated and not deferrable */
+    bool strict;         /* validated and not deferrable */
+    bool acts_on_update; /* CASCADE, SET NULL or SET DEFAULT */
 } CatalogLink;
 
 typedef struct {
     int64_t oid;
+    int64_t file;      /* which TRUNCATE and rewrites change */
     const char *name;  /* quoted, with its schema */
     const char *alone; /* the same for reading: a plain table without those that inherit from it */
-    bool partitioned, row_security;
+    bool partitioned;
+    bool row_security; /* policies apply to this role */
     bool strict_key; /* it has a primary key, which is not deferrable */
     CatalogColumn *columns;
     size_t column_count;

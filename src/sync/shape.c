@@ -87,6 +87,17 @@ shape_find_column(const ShapeTable *table, const char *name)
     return NOWHERE;
 }
 
+bool
+shape_has_local_key(const Shape *shape, int table)
+{
+    for (size_t steps = 0; table != NOWHERE && steps < shape->count; steps++) {
+        if (shape->tables[table].mapped || shape->tables[table].key_count > 1)
+            return shape->tables[table].mapped;
+        table = shape->tables[table].columns[0].parent;
+    }
+    return false;
+}
+
 Text
 key_join(Arena *arena, const Text *cells, size_t count)
 {

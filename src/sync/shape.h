@@ -37,6 +37,10 @@ bool shape_from_value(Arena *arena, Value value, Shape *shape, GError **error);
 int shape_find_table(const Shape *shape, const char *name);
 int shape_find_column(const ShapeTable *table, const char *name);
 
+/* Whether tenants spell the table's single key with local IDs: its own, or those that it refers to.
+ * False for NOWHERE. */
+bool shape_has_local_key(const Shape *shape, int table);
+
 /* A key as one text: a single cell as it is, several joined by commas, with a backslash before
  * each comma and backslash in them. No text when a cell is NULL. */
 Text key_join(Arena *arena, const Text *cells, size_t count);

@@ -31,7 +31,7 @@ compare_rows(Verification *verification, Attempt *attempt, Rows rows, GError **e
     Statement statement = { arena };
     const char *sql = arena_printf(
         arena,
-        "SELECT * FROM (SELECT n, t.ctid IS NULL AS gone, %s AS columns FROM %s LEFT JOIN %s t ON %s) d"
+        "SELECT * FROM (SELECT v.n, t.ctid IS NULL AS gone, %s AS columns FROM %s LEFT JOIN %s t ON %s) d"
         " WHERE gone OR columns <> '' ORDER BY n",
         sql_differences(arena, rows), statement_images(&statement, rows), rows.table->catalog.alone,
         sql_same_key(arena, rows.table));

@@ -209,7 +209,7 @@ def test_row_that_is_deleted_and_restored_gets_its_members_back(custom, tenant_s
     rig.master.execute("INSERT INTO nodes VALUES (1, 1, 'sales', NULL), (2, 1, 'member', 1)")
     rig.run()
     rig.master.execute("DELETE FROM nodes WHERE id = 1")
-    rig.run()
+    rig.run(expect=3 if tenant_schema == CASCADING else 0)
     assert "sales" not in tree(rig.a)
     rig.master.execute("INSERT INTO nodes VALUES (1, 1, 'sales', NULL)")
 

@@ -95,8 +95,9 @@ def test_rows_left_behind_by_a_moved_parent_return_with_it(rig):
     rig.add_staff("ann")
     rig.run()
     rig.master.execute('UPDATE users SET "tenantId" = 1002')
-    rig.run()
+    rig.run(expect=3)
     assert usernames(rig.a) == []
+    assert sorted(row["table"] for row in rig.parked()) == ["employees", "identities"]
     rig.master.execute('UPDATE users SET "tenantId" = 1001')
 
     rig.converge()

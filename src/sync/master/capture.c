@@ -57,7 +57,7 @@ create_tables(Postgres *master, Arena *arena, const Capture *capture, GError **e
         arena,
         "DROP FUNCTION IF EXISTS %6$s CASCADE; DROP TABLE IF EXISTS %7$s;"
         "CREATE TABLE %1$s (format int NOT NULL, identity text NOT NULL, signature text,"
-        "  selection json, reselect bool NOT NULL DEFAULT false,"
+        "  selection json, labels jsonb, reselect bool NOT NULL DEFAULT false,"
         "  interrupted bool NOT NULL DEFAULT false, error text);"
         "INSERT INTO %1$s VALUES (%8$d, %9$s);"
         "CREATE TABLE %2$s (id bigint GENERATED ALWAYS AS IDENTITY, xid xid8, at timestamptz,"
@@ -73,14 +73,17 @@ create_tables(Postgres *master, Arena *arena, const Capture *capture, GError **e
         "CREATE TABLE %5$s (id text PRIMARY KEY, tenant text NOT NULL, number bigint NOT NULL,"
         "  token bigint NOT NULL, loaded bool NOT NULL, busy bool, waiting bigint, dead bigint,"
         "  held bigint, error text, floors json, heard_at timestamptz);"
+        /* A publication FOR ALL TABLES forbids changing a table that has no replica identity. */
+        "ALTER TABLE %1$s REPLICA IDENTITY FULL; ALTER TABLE %2$s REPLICA IDENTITY FULL;"
+        "ALTER TABLE %4$s REPLICA IDENTITY FULL;"
+        /* Whoever adds a partition must be allowed to execute this. The schema hides it. */
         "CREATE FUNCTION %6$s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"
         "  SET search_path = pg_catalog, pg_temp" POSTGRES_SPELLING(
             " SET ") " AS $$ BEGIN"
                      "  INSERT INTO %2$s (xid, at, relation, author, old, new)"
                      "  VALUES (pg_current_xact_id(), clock_timestamp(), TG_RELID,"
                      "    current_setting('tenon.user', true), textin(record_out(OLD)), textin(record_out(NEW)));"
-                     "  RETURN NULL; END $$;"
-                     "REVOKE ALL ON FUNCTION %6$s FROM PUBLIC",
+                     "  RETURN NULL; END $$",
         names->state, names->outbox, names->journal, names->departures, names->instances,
         names->function, all_tables(arena, names), SYNC_FORMAT,
         sql_literal(arena, capture->identity));
@@ -263,6 +266,40 @@ fingerprint_sql(Arena *arena, const Capture *capture)
         sql_literal(arena, capture->names.outbox), capture->names.state);
 }
 
+/* SQL for the labels of the enums in synced columns, by OID. Renaming one changes rows unseen. */
+static const char *
+labels_sql(Arena *arena, const Source *source)
+{
+    GString *types = sql_buffer(arena, "0");
+    for (const SourceTable *table = source->tables; table < source->tables + source->count;
+         table++) {
+        for (size_t i = 0; i < table->width; i++) {
+            if (table->columns[i].catalog->enum_type)
+                sql_list(types, ",", "%" PRId64, table->columns[i].catalog->enum_type);
+        }
+    }
+    return arena_printf(arena,
+                        "(SELECT coalesce(jsonb_object_agg(oid, enumlabel), '{}') FROM pg_enum"
+                        " WHERE enumtypid IN (%s))",
+                        types->str);
+}
+
+/* What may call for a new shape or a refusal, though the logged rows can still be read: keys,
+ * references, heirs and labels. */
+static const char *
+watch_sql(Arena *arena, const Source *source, const char *fingerprint)
+{
+    GString *roots = sql_buffer(arena, "");
+    for (size_t i = 0; i < source->count; i++)
+        sql_list(roots, ",", "%" PRId64, source->tables[i].catalog.oid);
+    return arena_printf(arena,
+                        "md5(concat_ws(' ', %1$s, %2$s,"
+                        " (SELECT sum(oid::bigint) FROM pg_constraint"
+                        "  WHERE conrelid IN (%3$s) AND contype IN ('p', 'f')),"
+                        " (SELECT count(*) FROM pg_inherits WHERE inhparent IN (%3$s))))",
+                        fingerprint, labels_sql(arena, source), roots->str);
+}
+
 /* What the definition adds to the fingerprint. */
 static uint64_t
 source_digest(Arena *arena, const Source *source)
@@ -297,27 +334,31 @@ take_fingerprint(Postgres *master, Arena *arena, const SyncConfig *config, Captu
         || !capture_inspect(master, arena, config, capture, error)
         || !read_layouts(master, arena, capture, error))
         return false;
-    capture->fingerprint_sql = fingerprint_sql(arena, capture);
-    const char *sql =
-        arena_printf(arena,
-                     "UPDATE %s SET reselect = false, error = NULL;"
-                     "%s SELECT %s, bool_and(tgenabled IS NOT DISTINCT FROM 'A') FROM synced s"
-                     " LEFT JOIN pg_trigger ON tgrelid = s.oid AND tgfoid = %s::regproc",
-                     capture->names.state, relations_sql(arena, &capture->source),
-                     capture->fingerprint_sql, sql_literal(arena, capture->names.function));
+    const char *fingerprint = fingerprint_sql(arena, capture);
+    capture->watch_sql = watch_sql(arena, &capture->source, fingerprint);
+    const char *sql = arena_printf(
+        arena,
+        "UPDATE %1$s SET reselect = false, error = NULL, labels = %2$s,"
+        "  signature = CASE WHEN labels IS NULL OR labels <@ %2$s THEN signature END;"
+        "%3$s SELECT %4$s, bool_and(tgenabled IS NOT DISTINCT FROM 'A'), %5$s,"
+        "  (SELECT signature FROM %1$s) FROM synced s"
+        " LEFT JOIN pg_trigger ON tgrelid = s.oid AND tgfoid = %6$s::regproc",
+        capture->names.state, labels_sql(arena, &capture->source),
+        relations_sql(arena, &capture->source), fingerprint, capture->watch_sql,
+        sql_literal(arena, capture->names.function));
     const PGresult *taken = postgres_script(master, arena, sql, error);
     if (!taken)
         return false;
     if (!result_bool(taken, 0, 1))
         return fail(error, ERROR_UNAVAILABLE, "a trigger was switched off during set-up");
-    capture->fingerprint = result_string(taken, 0, 0);
+    capture->watched = result_string(taken, 0, 2);
 
-    const char *signature = arena_printf(arena, "%s %" PRIx64, capture->fingerprint,
+    const char *signature = arena_printf(arena, "%s %" PRIx64, result_string(taken, 0, 0),
                                          source_digest(arena, &capture->source));
-    bool unbroken = g_strcmp0(signature, capture->saved_signature) == 0;
+    bool unbroken = g_strcmp0(signature, result_string(taken, 0, 3)) == 0;
     if (!unbroken && capture->saved_signature)
         log_warning("sync \"%s\": the definition or the master's tables changed in a way that "
-                    "triggers do not see (TRUNCATE, ALTER TABLE, a disabled trigger, a restore), "
+                    "triggers do not see (TRUNCATE, ALTER, a disabled trigger, a restore), "
                     "so every instance is loaded again",
                     config->name);
     return (unbroken || restart_history(master, arena, capture, signature, error))

@@ -30,7 +30,7 @@ typedef struct {
     Source source;
     Layout *layouts;
     size_t layout_count;
-    const char *fingerprint_sql, *fingerprint;
+    const char *watch_sql, *watched; /* when its value changes, capture must be started anew */
     const char *saved_signature;
 } Capture;
 

@@ -108,7 +108,8 @@ choose_again(Arena *arena, SourceTable *table, Value previous, GError **error)
             return error_hint(error, "Put it back, or stop sending it with \"exclude\" or "
                                      "\"columns\". Changes are kept meanwhile.");
         }
-        include(arena, table, column);
+        include(arena, table, column)->former_parent =
+            value_as_text(value_get(columns.items[i], "parent")).data;
     }
     return true;
 }
@@ -205,16 +206,18 @@ columns_choose(Arena *arena, SourceTable *table, Value previous, GError **error)
 }
 
 Value
-columns_selection(Arena *arena, const SourceTable *table)
+columns_selection(Arena *arena, const Shape *shape, const SourceTable *table)
 {
     Builder columns = { arena };
     for (size_t i = 0; i < table->sent_count; i++) {
         const SourceColumn *column = &table->columns[i];
         Value number = value_integer(arena, column->catalog->number);
+        int parent = table->shape->columns[i].parent;
+        Value parent_name = value_string(parent == NOWHERE ? NULL : shape->tables[parent].name);
         builder_add(&columns,
                     value_object_of(arena, MEMBER("name", value_string(column->catalog->name)),
                                     MEMBER("origin", value_string(column->origin)),
-                                    MEMBER("number", number)));
+                                    MEMBER("number", number), MEMBER("parent", parent_name)));
     }
     return value_object_of(arena, MEMBER("options", value_string(options_digest(arena, table))),
                            MEMBER("oid", value_integer(arena, table->catalog.oid)),

@@ -48,15 +48,24 @@ load_is_complete(const Load *load)
 }
 
 static bool
+is_tree(const SourceTable *table, size_t index)
+{
+    bool found = false;
+    for (size_t i = 0; i < table->sent_count; i++)
+        found |= table->shape->columns[i].parent == (int)index;
+    for (size_t i = 0; i < table->catalog.link_count; i++)
+        found |= table->catalog.links[i].parent == table->catalog.oid;
+    return found;
+}
+
+static bool
 start_table(Load *load, const SourceTable *table, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     /* In a tree, the older row is usually the parent. */
     const char *order = "";
-    for (size_t i = 0; i < table->sent_count; i++) {
-        if (table->shape->columns[i].parent == (int)load->table)
-            order = " ORDER BY 1";
-    }
+    if (is_tree(table, load->table))
+        order = arena_printf(arena, " ORDER BY %s", scope_columns(arena, table, table->key_count));
     load->cells = g_renew(Text, load->cells, table->sent_count);
     load->copying = true;
     return postgres_copy_out(load->master,

@@ -89,8 +89,7 @@ parent_for(Arena *arena, GHashTable *parents, Text key, SqlArray *keys)
         parent = arena_array(arena, Parent, 1);
         parent->key = key;
         g_hash_table_insert(parents, &parent->key, parent);
-        if (key.size > 0)
-            sql_array_add(keys, key);
+        sql_array_add(keys, key);
     }
     return parent;
 }
@@ -110,10 +109,13 @@ find_parents(Router *router, Arena *arena, const Deltas *deltas, GError **error)
     }
     /* By the follower's spelling of the key, which for a type such as citext is not the parent's.
      */
+    const CatalogColumn *owner = table->columns[table->owner].catalog;
+    /* An empty key stands for NULL too, and only a string can really be empty. */
+    const char *key = owner->category == 'S' ? "g.\"tenon key\"" : "nullif(g.\"tenon key\", '')";
     const char *sql = arena_printf(
-        arena, "SELECT given, %s FROM unnest($1) given JOIN %s ON %s = given::%s",
+        arena, "SELECT g.*, %s FROM unnest($1) g (\"tenon key\") JOIN %s ON %s = %s::%s",
         scope_home(arena, table->via), scope_from(arena, table->via),
-        scope_columns(arena, table->via, 1), table->columns[table->owner].catalog->bare_type);
+        scope_columns(arena, table->via, 1), key, owner->bare_type);
     const PGresult *rows =
         postgres_query(router->reader, arena, sql, PARAMS(param_array(keys)), error);
     for (int i = 0; rows && i < PQntuples(rows); i++)
@@ -164,6 +166,14 @@ place_by_column(Arena *arena, const SourceTable *table, Delta *delta)
         delta->home = tenant_in(table, delta->last[MAX(table->owner, 0)]);
 }
 
+/* Nothing in the master keeps a `key` from the definition from being used twice. */
+static bool
+must_be_read(const SourceTable *table, const Delta *delta)
+{
+    bool may_repeat = table->config->key.count > 0 && !delta->first;
+    return delta->doubted || (delta->last && (table->config->where || may_repeat));
+}
+
 /* Rows in doubt, and those that a `where` must judge, take their final state from the table. */
 static bool
 read_again(Router *router, Arena *arena, const Deltas *deltas, GError **error)
@@ -174,7 +184,7 @@ read_again(Router *router, Arena *arena, const Deltas *deltas, GError **error)
         keys[k] = sql_array_new(arena, OF_TEXT);
     for (size_t i = 0; i < deltas->list->len; i++) {
         Delta *delta = deltas->list->pdata[i];
-        if (delta->final || !(delta->doubted || (table->config->where && delta->last)))
+        if (delta->final || !must_be_read(table, delta))
             continue;
         for (size_t k = 0; k < table->key_count; k++)
             sql_array_add(keys[k], delta->sample[k]);
@@ -195,6 +205,9 @@ read_again(Router *router, Arena *arena, const Deltas *deltas, GError **error)
         const Text *image = image_at(arena, table, rows, i);
         Text key = key_join(arena, image, table->key_count);
         Delta *delta = g_hash_table_lookup(deltas->by_key, &key);
+        if (delta && delta->final && delta->last && table->config->key.count > 0)
+            return fail(error, ERROR_FAILED, "several rows of %s have the key " TEXT_FORMAT,
+                        table->catalog.name, TEXT_ARGS(key));
         if (delta && delta->final) {
             delta->last = image;
             delta->home = result_text(rows, i, (int)table->width);

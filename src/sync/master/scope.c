@@ -1,5 +1,7 @@
 #include "sync/master/scope.h"
 
+#include <inttypes.h>
+
 const char *
 scope_from(Arena *arena, const SourceTable *table)
 {
@@ -101,6 +103,54 @@ check_tenant_ids(Postgres *master, Arena *arena, const SourceTable *table, Param
                    result_string(misspelt, 0, 0), result_string(misspelt, 0, 1));
 }
 
+/* A row is judged when it changes, so nothing else may change the verdict. PostgreSQL asks the same
+ * of an index's condition. */
+static bool
+check_where(Postgres *master, Arena *arena, const SourceTable *table, GError **error)
+{
+    const char *create =
+        arena_printf(arena, "CREATE TEMPORARY TABLE tenon_where (LIKE %s)", table->catalog.name);
+    const char *index = arena_printf(arena, "CREATE INDEX ON pg_temp.tenon_where ((1)) WHERE %s",
+                                     limit(arena, table));
+    if (!postgres_script(master, arena, create, error))
+        return error_prefix(error, "cannot check \"where\": ");
+    if (postgres_query(master, arena, index, NO_PARAMS, error))
+        return postgres_script(master, arena, "DROP TABLE pg_temp.tenon_where", error);
+    if (!g_strv_contains((const char *[]){ "42P17", "0A000", NULL }, postgres_state(master)))
+        return blame_definition(master, table, error);
+    g_clear_error(error);
+    error_set(error, ERROR_INVALID, "\"where\" of \"%s\" depends on more than the row",
+              table->config->name);
+    return error_hint(error, "No change would be sent when the time, a setting or another table "
+                             "decides otherwise. Use the row's columns and immutable functions.");
+}
+
+/* Refuses tables whose rows can come or go with no trigger on them firing. */
+static bool
+check_storage(Postgres *master, Arena *arena, const Source *source, GError **error)
+{
+    GString *oids = sql_buffer(arena, "");
+    for (size_t i = 0; i < source->count; i++)
+        sql_list(oids, ",", "%" PRId64, source->tables[i].catalog.oid);
+    const PGresult *found = postgres_query(
+        master, arena,
+        "SELECT c.oid::regclass, inhparent::regclass, relpersistence = 'u' FROM pg_class c"
+        " LEFT JOIN pg_inherits ON inhrelid = c.oid WHERE relpersistence = 'u'"
+        "  AND (c.oid = ANY ($1::oid[]) OR pg_partition_root(c.oid) = ANY ($1))"
+        " OR inhparent = ANY ($1) AND NOT relispartition AND c.oid <> ALL ($1) LIMIT 1",
+        PARAMS(param_string(arena_printf(arena, "{%s}", oids->str))), error);
+    if (!found || PQntuples(found) == 0)
+        return found != NULL;
+    if (result_bool(found, 0, 2)) {
+        error_set(error, ERROR_INVALID, "table %s is unlogged, so a crash would empty it unseen",
+                  result_string(found, 0, 0));
+        return error_hint(error, "Run ALTER TABLE %s SET LOGGED.", result_string(found, 0, 0));
+    }
+    error_set(error, ERROR_INVALID, "table %s inherits from %s, and its rows would not be sent",
+              result_string(found, 0, 0), result_string(found, 0, 1));
+    return error_hint(error, "List it under \"tables\" too.");
+}
+
 bool
 scope_check(Postgres *master, const Source *source, const SyncConfig *config, GError **error)
 {
@@ -115,11 +165,13 @@ scope_check(Postgres *master, const Source *source, const SyncConfig *config, GE
                                        scope_home(arena, table), scope_from(arena, table));
         if (!postgres_query(master, arena, sql, NO_PARAMS, error))
             return blame_definition(master, table, error);
+        if (table->config->where && !check_where(master, arena, table, error))
+            return false;
         if (table->config->tenant_column
             && !check_tenant_ids(master, arena, table, param_array(tenants), error))
             return false;
     }
-    return true;
+    return check_storage(master, arena, source, error);
 }
 
 bool

@@ -19,7 +19,7 @@ const char *scope_condition(Arena *arena, const SourceTable *table, const char *
  * parameters $1, $2 and so on. */
 const char *scope_among(Arena *arena, const SourceTable *table, size_t first, size_t count);
 
-/* Has the master check each `where`, `via` and tenant ID. */
+/* Has the master check each table, `where`, `via` and tenant ID. */
 bool scope_check(Postgres *master, const Source *source, const SyncConfig *config, GError **error);
 
 /* Fails if a `key` from the definition does not tell the table's rows apart. */

@@ -44,7 +44,11 @@ parent_of(const Source *source, const SourceTable *table, const char *column, si
                          ? target
                          : parent_of(source, target, link->parent_column, steps - 1);
     }
-    return parent;
+    int place = columns_find(table, column);
+    if (parent || place == NOWHERE)
+        return parent;
+    parent = table_named(source, table->columns[place].former_parent);
+    return parent && parent->key_count == 1 ? parent : NULL;
 }
 
 static bool
@@ -66,17 +70,33 @@ check_table(const Source *source, const SourceTable *table, GError **error)
 }
 
 static bool
+refuse_via(const Source *source, const SourceTable *table, GError **error)
+{
+    const char *via = table->config->via;
+    for (size_t i = 0; i < table->catalog.link_count; i++) {
+        const CatalogLink *link = &table->catalog.links[i];
+        const SourceTable *target = table_with_oid(source, link->parent);
+        if (!target || !g_str_equal(link->column, via))
+            continue;
+        error_set(error, ERROR_INVALID, "\"%s\" of %s does not hold the whole key of \"%s\"", via,
+                  table->catalog.name, target->config->name);
+        return error_hint(error, "If \"%s\" alone tells its rows apart, give \"%s\" key: [%s].",
+                          link->parent_column, target->config->name, link->parent_column);
+    }
+    error_set(error, ERROR_INVALID, "\"%s\" of %s refers to none of this sync's tables", via,
+              table->catalog.name);
+    return error_hint(error, "\"via\" follows a reference. Add refs: { %s: TABLE }.", via);
+}
+
+static bool
 link_via(const Source *source, SourceTable *table, GError **error)
 {
     const char *via = table->config->via;
     if (!via)
         return true;
     table->via = parent_of(source, table, via, source->count);
-    if (!table->via) {
-        error_set(error, ERROR_INVALID, "\"%s\" of %s refers to none of this sync's tables", via,
-                  table->catalog.name);
-        return error_hint(error, "\"via\" follows a reference. Add refs: { %s: TABLE }.", via);
-    }
+    if (!table->via)
+        return refuse_via(source, table, error);
     table->via->has_followers = true;
     for (size_t i = 0; i < table->catalog.link_count; i++) {
         const CatalogLink *link = &table->catalog.links[i];
@@ -164,6 +184,10 @@ describe(Arena *arena, const Source *source, const SourceTable *table, int group
     for (size_t i = 0; i < table->sent_count; i++) {
         const CatalogColumn *column = table->columns[i].catalog;
         const SourceTable *parent = parent_of(source, table, column->name, source->count);
+        /* Tenants find a parent by its key's text, which is not how citext compares. Such a key is
+         * copied anyway. */
+        if (parent && g_str_has_suffix(parent->columns[0].catalog->bare_type, "citext"))
+            parent = NULL;
         shape.columns[i] = (ShapeColumn){ column->name, table->columns[i].origin, column->type,
                                           parent ? (int)(parent - source->tables) : NOWHERE };
     }
@@ -212,7 +236,7 @@ source_selection(Arena *arena, const Source *source)
     Builder tables = { arena };
     for (size_t i = 0; i < source->count; i++)
         builder_put(&tables, text_of(source->tables[i].config->name),
-                    columns_selection(arena, &source->tables[i]));
+                    columns_selection(arena, &source->shape, &source->tables[i]));
     return builder_object(&tables);
 }
 
@@ -221,10 +245,10 @@ source_warn(const Source *source)
 {
     for (size_t t = 0; t < source->count; t++) {
         const SourceTable *table = &source->tables[t];
-        for (size_t i = table->shape->mapped; i < table->sent_count; i++) {
+        for (size_t i = table->key_count == 1; i < table->sent_count; i++) {
             const ShapeColumn *column = &table->shape->columns[i];
             if (column->parent == NOWHERE && (int)i != table->owner
-                && (g_str_has_suffix(column->name, "Id") || g_str_has_suffix(column->name, "_id")))
+                && g_regex_match_simple(".(Id|_id)s?$", column->name, 0, 0))
                 log_warning("%s.%s looks like a reference, but nothing maps it, so tenants get the "
                             "master's value; add it to \"refs\" or \"exclude\" if that is wrong",
                             table->shape->name, column->name);

@@ -13,6 +13,7 @@ typedef enum { SPELT_STRING, SPELT_NUMBER, SPELT_BOOL } Spelling;
 typedef struct {
     const CatalogColumn *catalog;
     const char *origin;
+    const char *former_parent; /* the table that it referred to when it was chosen, or NULL */
     Text label; /* "name": as JSON */
     Spelling spelling;
     bool routes; /* a change to it may give the row another home */
@@ -41,7 +42,8 @@ typedef struct {
 } Source;
 
 /* `selection` is what source_selection() gave last time, or missing. A table whose options are
- * unchanged keeps those columns, so that one added to the master later is not sent unasked. */
+ * unchanged keeps those columns, so that one added to the master later is not sent unasked, and
+ * their references, which so outlive a foreign key. */
 bool source_read(Postgres *master, Arena *arena, const SyncConfig *config, Value selection,
                  Source *source, GError **error);
 
@@ -52,5 +54,5 @@ void source_warn(const Source *source);
 
 /* Between source.c and columns.c. */
 bool columns_choose(Arena *arena, SourceTable *table, Value previous, GError **error);
-Value columns_selection(Arena *arena, const SourceTable *table);
+Value columns_selection(Arena *arena, const Shape *shape, const SourceTable *table);
 int columns_find(const SourceTable *table, const char *name);

@@ -69,7 +69,7 @@ window_new(Arena *arena, Postgres *writer, Capture *capture, Journal *journal)
         .snapshot_sql = arena_printf(arena,
                                      "SELECT %s, pg_snapshot_xmax(pg_current_snapshot()),"
                                      " ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot()))",
-                                     capture->fingerprint_sql),
+                                     capture->watch_sql),
         .peek_sql = arena_printf(arena, "SELECT FROM %s WHERE " UNSEEN " LIMIT 1", outbox),
         .declare_sql = declare_sql(arena, capture),
         .wide_sql = arena_printf(arena, "SELECT old, new FROM %s WHERE ctid = $1[1]", outbox),
@@ -123,7 +123,7 @@ window_open(Window *window, Postgres *reader, GError **error)
     }
     const PGresult *snapshot =
         postgres_query_prepared(reader, arena, window->snapshot_sql, NO_PARAMS, error);
-    if (snapshot && !g_str_equal(result_string(snapshot, 0, 0), window->capture->fingerprint))
+    if (snapshot && !g_str_equal(result_string(snapshot, 0, 0), window->capture->watched))
         return WINDOW_OUTDATED;
     if (!snapshot || !query_unseen(window, reader, arena, window->declare_sql, error))
         return WINDOW_FAILED;

@@ -46,7 +46,7 @@ attempt_images(Attempt *attempt, GError **error)
     if (!local_ids_draw(attempt, error))
         return false;
     localise_all(attempt);
-    return write_images(attempt, error);
+    return cascade_rekey(attempt, error) && write_images(attempt, error);
 }
 
 /* guard_deletes() has left only rows that the tenant has. */
@@ -106,7 +106,7 @@ try_changes(Apply *apply, const GPtrArray *changes, bool *refused, GError **erro
     if (attempt_all(apply, &attempt, changes, &failure)) {
         give_verdict(changes, VERDICT_OPEN, VERDICT_APPLIED);
         cycles_report(&attempt);
-        apply->needs_load |= attempt.needs_load && !attempt.loading;
+        apply->needs_load |= attempt.needs_load;
         return true;
     }
     *refused = attempt.refused || postgres_refused_data(apply->tenant);

@@ -2,7 +2,7 @@
  * the caller rolls it back. */
 #pragma once
 
-#include "sync/tenant/change.h"
+#include "sync/tenant/statement.h"
 
 typedef enum { ROW_UNKNOWN, ROW_MAPPED, ROW_RETIRED } RowState;
 
@@ -12,7 +12,8 @@ struct Identity {
     RowState state;
     bool exists;           /* its row is to be updated, not inserted */
     bool is_right;         /* and is as it should be already */
-    bool reload_on_return; /* rows that referred to it may have gone with it */
+    bool reload_on_return; /* rows that referred to it hold a local ID that it will not get back */
+    bool is_rekeyed;       /* its local key changes, as a reference in it has a new local ID */
     Change *change;        /* in this attempt, or NULL */
     struct Dependant *dependants;
     size_t walk; /* the search for cycles that first reached it */
@@ -53,11 +54,20 @@ bool local_ids_draw(Attempt *attempt, GError **error);
 /* Fills in a change's values, as far as local keys are known. */
 void identities_localise(Attempt *attempt, Change *change);
 
+/* Deletes the rows that are to be written again under another local key. */
+bool cascade_rekey(Attempt *attempt, GError **error);
+
 bool write_images(Attempt *attempt, GError **error);
 bool write_deletes(Attempt *attempt, GError **error);
 
 /* Brings the maps up to date. */
 bool identities_record(Attempt *attempt, GError **error);
+
+/* Comes before an update of `rows`, in case the tenant's foreign keys pass it on. */
+bool cascade_prepare(Attempt *attempt, Rows rows, GError **error);
+
+/* A condition that holds for the table's synced rows, under the alias `c`. */
+const char *cascade_is_synced(Arena *arena, const BoundTable *table);
 
 /* Logs the cycles among the rows of a tree that were written together. */
 void cycles_report(const Attempt *attempt);

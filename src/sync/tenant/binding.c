@@ -10,13 +10,19 @@ static const char measured_types[] =
     "^(numeric|real|double precision|bigint|integer|date|time|timestamp|interval)"
     "(\\(\\d+(,\\d+)?\\))?( with(out)? time zone)?(\\[\\])?\\z";
 
-static bool
-may_round(const ShapeColumn *column, const CatalogColumn *target)
+static const char *
+exact_type(const ShapeColumn *column, const CatalogColumn *target)
 {
-    return column->parent == NOWHERE && strchr("NDTA", target->category)
-           && !g_str_equal(column->type, target->type)
-           && !(type_is_integer(column->type) && type_is_integer(target->bare_type))
-           && g_regex_match_simple(measured_types, column->type, 0, 0);
+    if (column->parent != NOWHERE || !strchr("NDTA", target->category)
+        || g_str_equal(column->type, target->type)
+        || (type_is_integer(column->type) && type_is_integer(target->bare_type)))
+        return NULL;
+    if (g_regex_match_simple(measured_types, column->type, 0, 0))
+        return column->type;
+    bool is_text = g_regex_match_simple("^(text|character)", column->type, 0, 0);
+    if (!is_text || !g_regex_match_simple(measured_types, target->type, 0, 0))
+        return NULL;
+    return target->category == 'N' ? "numeric" : target->bare_type;
 }
 
 static bool
@@ -29,8 +35,9 @@ lacks_column(const BoundTable *table, const char *name, GError **error)
 }
 
 static bool
-bind_column(Arena *arena, BoundTable *table, size_t index, Value written, GError **error)
+bind_column(Arena *arena, BoundTable *table, size_t index, GError **error)
 {
+    Value written = table->former.value;
     const ShapeColumn *column = &table->shape->columns[index];
     const char *renamed = value_as_text(value_get(table->config->rename, column->name)).data;
     const char *name = renamed ? renamed : column->name;
@@ -50,7 +57,7 @@ bind_column(Arena *arena, BoundTable *table, size_t index, Value written, GError
         return index >= table->shape->key_count
                || fail(error, ERROR_FAILED, "the key of %s is generated", table->catalog.name);
     table->columns[index] =
-        (BoundColumn){ target, sql_name(arena, name), may_round(column, target) };
+        (BoundColumn){ target, sql_name(arena, name), exact_type(column, target) };
     for (size_t i = 0; i < table->catalog.link_count; i++)
         table->columns[index].constrained |= g_str_equal(table->catalog.links[i].column, name);
     return true;
@@ -104,6 +111,30 @@ read_table(Postgres *tenant, Arena *arena, BoundTable *table, bool may_alter, GE
                : error_prefix(error, "cannot add \"" SOURCE_ID "\" to %s: ", table->catalog.name);
 }
 
+/* The place in the shape of the column that is written to the tenant's `name`, or NOWHERE. */
+static int
+written_column(const BoundTable *table, const char *name)
+{
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        if (table->columns[i].target && g_str_equal(table->columns[i].target->name, name))
+            return (int)i;
+    }
+    return NOWHERE;
+}
+
+static void
+add_link(Arena *arena, const BoundTable *table, Referrer *referrer, const CatalogLink *link)
+{
+    referrer->join = arena_printf(arena, "%s AND c.%s = t.%s", referrer->join,
+                                  sql_name(arena, link->column), sql_name(arena, link->parent_column));
+    int from = written_column(referrer->child, link->column);
+    int to = written_column(table, link->parent_column);
+    if (!link->acts_on_update || to < (int)table->shape->key_count)
+        return;
+    g_ptr_array_add(referrer->followed, &table->columns[to]);
+    referrer->rekeys |= from != NOWHERE && from < (int)referrer->child->shape->key_count;
+}
+
 static void
 find_referrers(Arena *arena, const Binding *binding, BoundTable *table)
 {
@@ -113,38 +144,78 @@ find_referrers(Arena *arena, const Binding *binding, BoundTable *table)
         const BoundTable *child = &binding->tables[t];
         for (size_t i = 0; i < child->shape->column_count; i++)
             table->retires |= child->shape->columns[i].parent == (int)table->index;
-        GString *join = NULL;
+        Referrer *referrer = NULL;
         for (size_t i = 0; i < child->catalog.link_count; i++) {
             const CatalogLink *link = &child->catalog.links[i];
             if (link->parent != table->catalog.oid)
                 continue;
-            if (!join || link->constraint != link[-1].constraint) {
-                join = sql_buffer(arena, "");
-                g_ptr_array_add(table->referrers, arena_array(arena, Referrer, 1));
+            if (!referrer || link->constraint != link[-1].constraint) {
+                referrer = arena_array(arena, Referrer, 1);
+                *referrer = (Referrer){ child, "true", list_new(arena) };
+                g_ptr_array_add(table->referrers, referrer);
             }
-            sql_list(join, " AND ", "c.%s = t.%s", sql_name(arena, link->column),
-                     sql_name(arena, link->parent_column));
-            *(Referrer *)table->referrers->pdata[table->referrers->len - 1] =
-                (Referrer){ child, join->str };
+            add_link(arena, table, referrer, link);
             table->retires = true;
         }
     }
 }
 
-static Value
-describe(Arena *arena, const BoundTable *table)
+/* The table whose local IDs the tenant has in a column, by the last load or by a foreign key. */
+static const char *
+expected_parent(const Binding *binding, const BoundTable *table, size_t column)
 {
-    Builder columns = { arena };
+    for (size_t i = 0; i < table->catalog.link_count; i++) {
+        const CatalogLink *link = &table->catalog.links[i];
+        for (size_t t = 0; t < binding->shape.count; t++) {
+            const BoundTable *parent = &binding->tables[t];
+            if (link->parent == parent->catalog.oid && shape_has_local_key(&binding->shape, (int)t)
+                && written_column(table, link->column) == (int)column
+                && written_column(parent, link->parent_column) == 0)
+                return parent->shape->name;
+        }
+    }
+    Value references = value_get(table->former.value, "references");
+    return value_as_text(value_get(references, table->shape->columns[column].origin)).data;
+}
+
+/* The master's IDs, copied among local ones, would point at other rows. */
+static bool
+check_references(const Binding *binding, const BoundTable *table, GError **error)
+{
+    for (size_t i = 0; i < table->shape->column_count; i++) {
+        const ShapeColumn *column = &table->shape->columns[i];
+        const char *parent = expected_parent(binding, table, i);
+        if (!parent || !table->columns[i].target || column->parent != NOWHERE)
+            continue;
+        error_set(error, ERROR_INVALID,
+                  "in the tenant, \"%s\" of %s holds local IDs of \"%s\", but nothing maps it",
+                  column->name, table->catalog.name, parent);
+        return error_hint(error, "Sync that table and add refs: { %s: %s }, or exclude the column.",
+                          column->name, parent);
+    }
+    return true;
+}
+
+static Value
+describe(Arena *arena, const Shape *shape, const BoundTable *table)
+{
+    Builder columns = { arena }, references = { arena };
     GString *key = sql_buffer(arena, table->shape->mapped ? "mapped" : "copied");
     for (size_t i = 0; i < table->shape->column_count; i++) {
         const char *origin = table->shape->columns[i].origin;
         if (i < table->shape->key_count)
             sql_list(key, " ", "%s", origin);
-        if (table->columns[i].target)
-            builder_put(&columns, text_of(origin), value_string(table->columns[i].target->name));
+        if (!table->columns[i].target)
+            continue;
+        builder_put(&columns, text_of(origin), value_string(table->columns[i].target->name));
+        int parent = table->shape->columns[i].parent;
+        if (shape_has_local_key(shape, parent))
+            builder_put(&references, text_of(origin), value_string(shape->tables[parent].name));
     }
     return value_object_of(arena, MEMBER("table", value_string(table->catalog.name)),
-                           MEMBER("key", value_string(key->str)),
+                           MEMBER("oid", value_integer(arena, table->catalog.oid)),
+                           MEMBER("file", value_integer(arena, table->catalog.file)), MEMBER("key", value_string(key->str)),
+                           MEMBER("references", builder_object(&references)),
                            MEMBER("columns", builder_object(&columns)));
 }
 
@@ -160,7 +231,8 @@ check_sql(Arena *arena, const Binding *binding)
                                sequence ? sql_literal(arena, sequence) : "NULL");
     }
     return arena_printf(arena,
-                        "SELECT md5(string_agg(concat_ws(' ', c.oid, relname, relrowsecurity,"
+                        "SELECT md5(string_agg(concat_ws(' ', c.oid, relname, relfilenode,"
+"  row_security_active(c.oid),"
                         "  (SELECT string_agg(xmin::text, ',' ORDER BY attnum) FROM pg_attribute"
                         "    WHERE attrelid = c.oid AND attnum > 0),"
                         "  (SELECT sum(oid::bigint) FROM pg_constraint WHERE conrelid = c.oid),"
@@ -185,6 +257,24 @@ binding_check(Binding *binding, Postgres *tenant, bool *current, GError **error)
     return true;
 }
 
+/* A table that has a new name in the definition is known by the tenant's table that it fills. */
+static Member
+find_former(const Shape *shape, const BoundTable *table, Value written)
+{
+    Member former = { 0 };
+    for (size_t i = 0; i < written.size; i++) {
+        Member was = written.members[i];
+        if (g_str_equal(was.key, table->shape->name))
+            return was;
+        bool same_target =
+            value_get_integer(was.value, "oid", 0) == table->catalog.oid
+            || text_equal(value_as_text(value_get(was.value, "table")), text_of(table->catalog.name));
+        if (same_target && shape_find_table(shape, was.key) == NOWHERE)
+            former = was;
+    }
+    return former;
+}
+
 static bool
 bind_table(Postgres *tenant, Binding *binding, const SyncConfig *config, size_t index,
            Value written, bool may_alter, GError **error)
@@ -199,8 +289,9 @@ bind_table(Postgres *tenant, Binding *binding, const SyncConfig *config, size_t 
                     shape->name);
     if (!read_table(tenant, arena, table, may_alter, error))
         return false;
+    table->former = find_former(&binding->shape, table, written);
     for (size_t i = 0; i < shape->column_count; i++) {
-        if (!bind_column(arena, table, i, value_get(written, shape->name), error))
+        if (!bind_column(arena, table, i, error))
             return false;
     }
     return check_options(table, error);
@@ -224,9 +315,11 @@ binding_new(Postgres *tenant, const SyncConfig *config, Value shape, const char 
     }
     Builder now = { arena };
     for (size_t i = 0; i < binding->shape.count; i++) {
+        if (!check_references(binding, &binding->tables[i], error))
+            return NULL;
         find_referrers(arena, binding, &binding->tables[i]);
         builder_put(&now, text_of(binding->shape.tables[i].name),
-                    describe(arena, &binding->tables[i]));
+                    describe(arena, &binding->shape, &binding->tables[i]));
     }
     binding->written = json_text(arena, builder_object(&now)).data;
     binding->check_sql = check_sql(arena, binding);

@@ -9,7 +9,7 @@
 typedef struct {
     const CatalogColumn *target; /* NULL when the tenant lacks it, or generates it */
     const char *name;            /* quoted */
-    bool may_round;              /* the tenant's type could change a value without an error */
+    const char *exact_type;      /* holds what the tenant's type could round; NULL if nothing */
     bool constrained;            /* it has a foreign key here */
 } BoundColumn;
 
@@ -18,7 +18,9 @@ typedef struct BoundTable BoundTable;
 /* A foreign key in the tenant, from one synced table to another. */
 typedef struct {
     const BoundTable *child;
-    const char *join; /* between the aliases `c` and `t` */
+    const char *join;    /* between the aliases `c` and `t` */
+    GPtrArray *followed; /* the parent's BoundColumns, past its key, whose updates reach the child */
+    bool rekeys;         /* and change the child's key */
 } Referrer;
 
 struct BoundTable {
@@ -28,6 +30,7 @@ struct BoundTable {
     CatalogTable catalog;
     BoundColumn *columns;
     const CatalogColumn *source_id; /* NULL unless IDs are mapped */
+    Member former; /* its name and its part of the books' `written` at the last load, if any */
     GPtrArray *referrers;
     bool retires;  /* the local key of a deleted row is kept, in case the row returns */
     int64_t floor; /* the highest ID drawn from its sequence */

@@ -25,8 +25,8 @@ typedef struct {
     bool collides; /* refused for a unique value */
     const BoundTable *awaited_table;
     Text awaited_key;
-    Text local;       /* the key of its row in the tenant, if it has one */
-    bool referred_to; /* rows refer to it, though it is deleted */
+    Text local;    /* the key of its row in the tenant, if it has one */
+    bool cascades; /* this delete reaches rows that the master still has */
 
     /* These last for one attempt. */
     Identity *identity;

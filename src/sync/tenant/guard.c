@@ -12,7 +12,8 @@ open_rows(const Attempt *attempt, const BoundTable *table)
 }
 
 /* Once the tenant has a whole window, a child that is not parked has no change coming, and the
- * tenant's own foreign key decides what becomes of it. */
+ * tenant's own foreign key decides what becomes of it. If the master still has that child, a load
+ * follows, which writes it again or has it wait for its parent. */
 static bool
 check_referrer(Apply *apply, Attempt *attempt, const BoundTable *table, const Referrer *referrer,
                GPtrArray *held, GError **error)
@@ -33,25 +34,33 @@ check_referrer(Apply *apply, Attempt *attempt, const BoundTable *table, const Re
                      "EXISTS (SELECT FROM " PARKED_TABLE " p WHERE p.\"localKey\" = %s"
                      " AND p.\"entityType\" = %s)",
                      key, sql_literal(arena, child->shape->name));
-    const char *sql =
-        arena_printf(arena,
-                     "SELECT n, bool_or(%s) FROM %s JOIN %s t ON %s JOIN %s c ON %s"
-                     " WHERE NOT (%s) = ANY (%s) GROUP BY n",
-                     apply->stage != STAGE_SETTLED ? "true"
-                     : apply->has_parked           ? is_parked
-                                                   : "false",
-                     given, table->catalog.alone, sql_same_key(arena, table), child->catalog.alone,
+    const char *children =
+        arena_printf(arena, "%s JOIN %s t ON %s JOIN %s c ON %s WHERE NOT (%s) = ANY (%s)", given,
+                     table->catalog.alone, sql_same_key(arena, table), child->catalog.alone,
                      referrer->join, key, statement_add(&statement, param_array(leaving_keys)));
+    const char *sql = arena_printf(arena, "SELECT v.n, bool_or(%s) FROM %s GROUP BY 1",
+                                   apply->stage != STAGE_SETTLED ? "true"
+                                   : apply->has_parked           ? is_parked
+                                                                 : "false",
+                                   children);
     const PGresult *found = statement_run(&statement, apply->tenant, sql, error);
+    bool leaves_children = false;
     for (int i = 0; found && i < PQntuples(found); i++) {
         Change *change = rows.items[result_integer(found, i, 0)];
-        change->referred_to = true;
+        leaves_children |= !result_bool(found, i, 1);
         if (result_bool(found, i, 1)) {
             change->verdict = VERDICT_WAITING;
             change->awaited_table = child;
             g_ptr_array_add(held, change);
         }
     }
+    if (!leaves_children)
+        return found != NULL;
+    sql = arena_printf(arena, "SELECT DISTINCT v.n FROM %s AND %s", children,
+                       cascade_is_synced(arena, child));
+    found = statement_run(&statement, apply->tenant, sql, error);
+    for (int i = 0; found && i < PQntuples(found); i++)
+        rows.items[result_integer(found, i, 0)]->cascades = true;
     return found != NULL;
 }
 
@@ -77,7 +86,7 @@ guard_deletes(Apply *apply, const GPtrArray *deletes, GError **error)
         return false;
     for (size_t i = 0; i < deletes->len; i++) {
         Change *change = deletes->pdata[i];
-        change->referred_to = false;
+        change->cascades = false;
         change->awaited_key = (Text){ 0 };
         if (change->identity->state != ROW_MAPPED) {
             change->verdict = VERDICT_APPLIED;

@@ -113,6 +113,26 @@ look_up(Attempt *attempt, const BoundTable *table, SqlArray *keys, GError **erro
     return rows && (!table->retires || look_up_retired(attempt, table, error));
 }
 
+/* Where there is no foreign key, many schemas write 0 or -1 for "no parent". Should a row with that
+ * key arrive after all, a load follows. */
+static bool
+may_mean_none(const BoundTable *table, Text key)
+{
+    return table->shape->mapped && (text_equal(key, TEXT("0")) || text_equal(key, TEXT("-1")));
+}
+
+static void
+drop_blank_references(const Binding *binding, Change *change)
+{
+    for (size_t i = 0; i < change->table->shape->column_count; i++) {
+        const Identity *parent = change->parents[i];
+        if (parent && parent->state == ROW_UNKNOWN && !parent->change
+            && !change->table->columns[i].constrained
+            && may_mean_none(&binding->tables[change->table->shape->columns[i].parent], parent->key))
+            change->parents[i] = NULL;
+    }
+}
+
 bool
 identities_find(Attempt *attempt, const GPtrArray *changes, GError **error)
 {
@@ -130,6 +150,8 @@ identities_find(Attempt *attempt, const GPtrArray *changes, GError **error)
             && !look_up(attempt, &attempt->binding->tables[i], wanted[i], error))
             return false;
     }
+    for (size_t i = 0; i < changes->len; i++)
+        drop_blank_references(attempt->binding, changes->pdata[i]);
     return true;
 }
 
@@ -200,13 +222,13 @@ identities_hold_orphans(Attempt *attempt)
 
 /* A copied key that is itself a reference has its parent's local key. */
 static Text
-local_key(const Identity *identity)
+local_key(const Identity *identity, size_t steps)
 {
     const Change *change = identity->change;
-    if (identity->local.data || !change || !change->cells || change->table->shape->mapped)
+    if (!change || !change->cells || change->table->shape->mapped)
         return identity->local;
-    return change->parents[0] && change->parents[0] != identity ? local_key(change->parents[0])
-                                                                : identity->key;
+    Text key = change->parents[0] && steps > 0 ? local_key(change->parents[0], steps - 1) : identity->key;
+    return key.data ? key : identity->local;
 }
 
 void
@@ -220,7 +242,7 @@ identities_localise(Attempt *attempt, Change *change)
         return;
     }
     for (size_t i = 0; i < shape->column_count; i++)
-        change->values[i] = change->parents[i] ? local_key(change->parents[i]) : change->cells[i];
+        change->values[i] = change->parents[i] ? local_key(change->parents[i], attempt->binding->shape.count) : change->cells[i];
     if (shape->mapped)
         change->values[0] = identity->local;
 }
@@ -237,16 +259,18 @@ mappings_new(Arena *arena)
 }
 
 static bool
-record_arrivals(Attempt *attempt, const BoundTable *table, Mappings added, bool returned,
+record_arrivals(Attempt *attempt, const BoundTable *table, Mappings added, bool returned, bool rekeyed,
                 GError **error)
 {
     const Map *map = map_of(table);
     const char *sql = arena_printf(
-        attempt->arena, "%1$s INSERT INTO %2$s SELECT $1, unnest($2)::%3$s, unnest($3)::%3$s",
+        attempt->arena, "%1$s INSERT INTO %2$s SELECT $1, unnest($2)::%3$s, unnest($3)::%3$s %4$s",
         returned ? "WITH back AS (DELETE FROM " RETIRED_TABLE
                    " WHERE \"entityType\" = $1 AND \"sourceKey\" = ANY ($2))"
                  : "",
-        map->table, map->type);
+        map->table, map->type,
+        rekeyed ? "ON CONFLICT (\"sourceKey\", \"entityType\")"
+                  " DO UPDATE SET \"localKey\" = excluded.\"localKey\"" : "");
     return postgres_query(attempt->tenant, attempt->arena, sql,
                           PARAMS(param_string(table->shape->name), param_array(added.keys),
                                  param_array(added.locals)),
@@ -277,7 +301,7 @@ note_departure(Mappings *gone, const Change *change)
     bool is_lost = value_is_absent(change->event) && !change->table->config->on_delete;
     sql_array_add(gone->keys, change->key);
     sql_array_add(gone->locals, is_lost ? (Text){ 0 } : change->identity->local);
-    sql_array_add(gone->reloads, is_lost || change->referred_to ? TEXT("t") : TEXT("f"));
+    sql_array_add(gone->reloads, is_lost ? TEXT("t") : TEXT("f"));
 }
 
 static bool
@@ -285,20 +309,23 @@ record_part(Attempt *attempt, const BoundTable *table, GError **error)
 {
     const GPtrArray *changes = attempt->parts[table->index].changes;
     Mappings added = mappings_new(attempt->arena), gone = mappings_new(attempt->arena);
-    bool returned = false;
+    bool returned = false, rekeyed = false;
     for (size_t i = 0; i < changes->len; i++) {
         const Change *change = changes->pdata[i];
         if (!change->cells) {
             note_departure(&gone, change);
-        } else if (change->identity->state != ROW_MAPPED) {
+            attempt->needs_load |= change->cascades && !change->external;
+        } else if (change->identity->state != ROW_MAPPED || change->identity->is_rekeyed) {
             sql_array_add(added.keys, change->key);
             sql_array_add(added.locals,
                           key_join(attempt->arena, change->values, table->shape->key_count));
             returned |= change->identity->state == ROW_RETIRED;
-            attempt->needs_load |= change->identity->reload_on_return;
+            rekeyed |= change->identity->is_rekeyed;
+            attempt->needs_load |= !attempt->loading
+                && (change->identity->reload_on_return || (may_mean_none(table, change->key) && !change->external));
         }
     }
-    return (added.keys->count == 0 || record_arrivals(attempt, table, added, returned, error))
+    return (added.keys->count == 0 || record_arrivals(attempt, table, added, returned, rekeyed, error))
            && (gone.keys->count == 0 || record_departures(attempt, table, gone, error));
 }
 
@@ -346,8 +373,7 @@ identities_prune(Postgres *tenant, const Binding *binding, Micros age, GError **
         const char *sql =
             arena_printf(arena,
                          "DELETE FROM " RETIRED_TABLE " r WHERE \"entityType\" = $1"
-                         " AND at < now() - $2::float8 * interval '1 us'"
-                         " AND NOT (\"reloadOnReturn\" AND \"localKey\" IS NOT NULL)%s",
+                         " AND at < now() - $2::float8 * interval '1 us'%s",
                          unreferenced(arena, binding, &binding->tables[index]));
         if (!postgres_query(
                 tenant, arena, sql,

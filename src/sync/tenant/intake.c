@@ -57,7 +57,8 @@ intake_bind(Tenant *tenant, GError **error)
         if (!tenant->binding)
             return false;
     }
-    /* A column that the tenant has gained, or that has a new name, has yet to be filled. */
+    /* A column that the tenant has gained, or that has a new name, has yet to be filled, and so has
+     * a table that it has truncated or made anew. */
     if (!tenant->binding || books->position.number == OFF_JOURNAL
         || g_strcmp0(tenant->binding->written, books->written) == 0)
         return true;
@@ -248,7 +249,7 @@ begin_load(Tenant *tenant, Arena *arena, Value about, Position position, GError 
                                              books->written, true, error);
     Stage stage = STAGE_LOADING;
     if (!binding || !postgres_script(database, arena, "BEGIN", error)
-        || !sweep_begin(database, binding, books, about, &stage, error)
+        || !sweep_begin(database, binding, about, &stage, error)
         || !books_move(database, sync, books->position, position, stage, error)
         || !postgres_script(database, arena, "COMMIT", error))
         return false;

@@ -116,10 +116,10 @@ adopt(Attempt *attempt, Rows rows, SqlArray *taken, GError **error)
     const char *given = statement_images(&statement, rows);
     const char *sql = arena_printf(
         arena,
-        "SELECT DISTINCT ON (local) n, %1$s AS local FROM %2$s JOIN %3$s t ON %4$s"
+        "SELECT DISTINCT ON (2) v.n, %1$s AS local FROM %2$s JOIN %3$s t ON %4$s"
         "  WHERE NOT EXISTS (SELECT FROM %5$s m WHERE m.local = %1$s) AND NOT %1$s = ANY (%6$s)"
         "  AND NOT EXISTS (SELECT FROM " RETIRED_TABLE " r WHERE r.\"entityType\" = %7$s"
-        "    AND r.\"localKey\" = %1$s) ORDER BY local, n",
+        "    AND r.\"localKey\" = %1$s) ORDER BY 2, 1",
         sql_key_text(arena, table, "t"), given, table->catalog.alone, match_condition(arena, rows),
         identities_sql(arena, table), statement_add(&statement, param_array(taken)),
         sql_literal(arena, table->shape->name));

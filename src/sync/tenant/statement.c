@@ -78,17 +78,24 @@ sql_same_key(Arena *arena, const BoundTable *table)
     return sql->str;
 }
 
-/* concat() uses a type's output function, as the master did. A cast to text may not. */
+/* concat() uses a type's output function, as the master did. A cast to text may not, but it spells
+ * a boolean as an event does. */
+static const char *
+key_cell(Arena *arena, const BoundColumn *column, const char *alias)
+{
+    return arena_printf(arena, "concat(%s.%s%s) COLLATE \"C\"", alias, column->name,
+                        column->target->category == 'B' ? "::text" : "");
+}
+
 const char *
 sql_key_text(Arena *arena, const BoundTable *table, const char *alias)
 {
     if (table->shape->key_count == 1)
-        return arena_printf(arena, "concat(%s.%s) COLLATE \"C\"", alias, table->columns[0].name);
+        return key_cell(arena, &table->columns[0], alias);
     GString *sql = sql_buffer(arena, "");
     for (size_t i = 0; i < table->shape->key_count; i++)
         sql_list(sql, " || ',' || ",
-                 "replace(replace(concat(%s.%s) COLLATE \"C\", '\\', '\\\\'), ',', '\\,')", alias,
-                 table->columns[i].name);
+                 "replace(replace(%s, '\\', '\\\\'), ',', '\\,')", key_cell(arena, &table->columns[i], alias));
     return sql->str;
 }
 

@@ -24,11 +24,73 @@ differs(Value before, Value now, const char *key)
     return old.data && !text_equal(old, value_as_text(value_get(now, key)));
 }
 
+/* Rows that the map does not know would be written a second time. */
+static bool
+check_unmapped(Postgres *tenant, Arena *arena, const BoundTable *table, GError **error)
+{
+    if (!table->source_id || table->config->match.count > 0)
+        return true;
+    const char *sql = arena_printf(
+        arena,
+        "SELECT FROM %s WHERE \"" SOURCE_ID "\" IS NOT NULL"
+        " AND NOT EXISTS (SELECT FROM " ID_MAP_TABLE " WHERE \"entityType\" = $1)"
+        " AND NOT EXISTS (SELECT FROM " RETIRED_TABLE " WHERE \"entityType\" = $1) LIMIT 1",
+        table->catalog.alone);
+    const PGresult *found =
+        postgres_query(tenant, arena, sql, PARAMS(param_string(table->shape->name)), error);
+    if (!found || PQntuples(found) == 0)
+        return found != NULL;
+    error_set(error, ERROR_INVALID,
+              "rows of the tenant's %s have a \"" SOURCE_ID "\" that " ID_MAP_TABLE " lacks",
+              table->catalog.name);
+    return error_hint(error,
+                      "If they came from this master, run INSERT INTO " ID_MAP_TABLE " SELECT %s, "
+                      "\"" SOURCE_ID "\", %s FROM %s WHERE \"" SOURCE_ID "\" IS NOT NULL. "
+                      "Otherwise rename or empty that column.",
+                      sql_literal(arena, table->shape->name), table->columns[0].name,
+                      table->catalog.name);
+}
+
+/* The maps follow a table that has a new name in the definition. What they still hold under that
+ * name is of some other table that once had it. */
+static bool
+inherit_maps(Postgres *tenant, Arena *arena, const BoundTable *table, GError **error)
+{
+    const char *const maps[] = { ID_MAP_TABLE, KEY_MAP_TABLE, RETIRED_TABLE };
+    bool is_renamed = !g_str_equal(table->former.key, table->shape->name);
+    for (size_t i = 0; is_renamed && i < G_N_ELEMENTS(maps); i++) {
+        const char *sql = arena_printf(
+            arena,
+            "DELETE FROM %1$s WHERE \"entityType\" = %2$s;"
+            "UPDATE %1$s SET \"entityType\" = %2$s WHERE \"entityType\" = %3$s",
+            maps[i], sql_literal(arena, table->shape->name), sql_literal(arena, table->former.key));
+        if (!postgres_script(tenant, arena, sql, error))
+            return false;
+    }
+    return true;
+}
+
+/* After TRUNCATE … RESTART IDENTITY, the tenant's own rows may have taken mapped IDs. */
+static bool
+forget_taken_ids(Postgres *tenant, Arena *arena, const BoundTable *table, GError **error)
+{
+    const char *sql = arena_printf(
+        arena,
+        "DELETE FROM " ID_MAP_TABLE " m USING %s t WHERE m.\"entityType\" = $1"
+        " AND t.%s = m.\"localId\" AND t.\"" SOURCE_ID "\"::text IS DISTINCT FROM m.\"sourceId\"::text",
+        table->catalog.alone, table->columns[0].name);
+    return postgres_query(tenant, arena, sql, PARAMS(param_string(table->shape->name)), error);
+}
+
 /* A map that was made for other keys, or for another table, would lead to the wrong rows. */
 static bool
-check_map(Postgres *tenant, Arena *arena, const BoundTable *table, Value before, Value now,
-          GError **error)
+check_map(Postgres *tenant, Arena *arena, const BoundTable *table, Value now, GError **error)
 {
+    if (!table->former.key)
+        return check_unmapped(tenant, arena, table, error);
+    if (!inherit_maps(tenant, arena, table, error))
+        return false;
+    Value before = table->former.value;
     Params entity = PARAMS(param_string(table->shape->name));
     if (differs(before, now, "key")) {
         const PGresult *mapped =
@@ -45,8 +107,10 @@ check_map(Postgres *tenant, Arena *arena, const BoundTable *table, Value before,
         }
         return mapped != NULL;
     }
-    if (!differs(before, now, "table") || !table->source_id)
+    if (!table->source_id)
         return true;
+    if (!differs(before, now, "table"))
+        return !differs(before, now, "file") || forget_taken_ids(tenant, arena, table, error);
     const char *sql = arena_printf(
         arena,
         "WITH retired AS (DELETE FROM " RETIRED_TABLE " WHERE \"entityType\" = $1)"
@@ -57,13 +121,12 @@ check_map(Postgres *tenant, Arena *arena, const BoundTable *table, Value before,
 }
 
 bool
-sweep_begin(Postgres *tenant, const Binding *binding, const Books *books, Value about, Stage *stage,
+sweep_begin(Postgres *tenant, const Binding *binding, Value about, Stage *stage,
             GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Value before = VALUE_NONE, now;
-    if ((books->written && !json_read(arena, text_of(books->written), &before, error))
-        || !json_read(arena, text_of(binding->written), &now, error))
+    Value now;
+    if (!json_read(arena, text_of(binding->written), &now, error))
         return false;
     SqlArray *claimed = sql_array_new(arena, OF_TEXT);
     for (size_t i = 0; i < binding->shape.count; i++) {
@@ -73,7 +136,7 @@ sweep_begin(Postgres *tenant, const Binding *binding, const Books *books, Value 
         sql_array_add(claimed, text_of(table->config->as));
         if (!raise_floor(tenant, arena, table,
                          value_get_integer(value_get(about, "floors"), name, 0), error)
-            || !check_map(tenant, arena, table, value_get(before, name), value_get(now, name),
+            || !check_map(tenant, arena, table, value_get(now, name),
                           error))
             return false;
     }

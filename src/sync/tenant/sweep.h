@@ -5,7 +5,7 @@
 #include "sync/tenant/binding.h"
 
 /* `about` is the first entry's description of the load. Gives the stage that the load is in. */
-bool sweep_begin(Postgres *tenant, const Binding *binding, const Books *books, Value about,
+bool sweep_begin(Postgres *tenant, const Binding *binding, Value about,
                  Stage *stage, GError **error);
 
 /* `keys` are COPY rows of entity and key. */

@@ -37,10 +37,9 @@ stand_in(Statement *statement, const Change *change, size_t index, bool as_on_ma
                         column->target->bare_type);
 }
 
-/* Sets *done unless the tenant refuses the stand-ins. */
+/* Does nothing if the tenant refuses the stand-ins. */
 static bool
-vacate_with(Apply *apply, Arena *arena, Change *change, bool as_on_master, bool *done,
-            GError **error)
+vacate_with(Apply *apply, Arena *arena, Change *change, bool as_on_master, GError **error)
 {
     const BoundTable *table = change->table;
     Rows row = { table, &change, 1 };
@@ -64,12 +63,14 @@ vacate_with(Apply *apply, Arena *arena, Change *change, bool as_on_master, bool 
         statement_rows(&statement, row, table->shape->column_count), sql_same_key(arena, table));
     if (!postgres_script(apply->tenant, arena, "SAVEPOINT vacate", error))
         return false;
-    *done = statement_run(&statement, apply->tenant, sql, error);
-    if (!*done && !postgres_refused_data(apply->tenant))
+    Attempt attempt = { apply->tenant, arena, apply->binding };
+    bool done = cascade_prepare(&attempt, row, error) && statement_run(&statement, apply->tenant, sql, error);
+    apply->needs_load |= done && attempt.needs_load;
+    if (!done && !postgres_refused_data(apply->tenant))
         return false;
     g_clear_error(error);
     return postgres_script(apply->tenant, arena,
-                           *done ? "RELEASE vacate" : "ROLLBACK TO vacate; RELEASE vacate", error);
+                           done ? "RELEASE vacate" : "ROLLBACK TO vacate; RELEASE vacate", error);
 }
 
 /* The references among the values that a row held in between are the master's keys too. */
@@ -106,10 +107,9 @@ vacate(Apply *apply, const GPtrArray *changes, bool as_on_master, GError **error
             continue;
         identities_localise(&attempt, change);
         Change copy = *change;
-        bool done = false;
         if ((as_on_master && change->cells && change->passing.kind == VALUE_OBJECT
              && !localise_passing(apply, scratch, &copy, error))
-            || !vacate_with(apply, scratch, &copy, as_on_master, &done, error))
+            || !vacate_with(apply, scratch, &copy, as_on_master, error))
             return false;
     }
     return true;
@@ -122,6 +122,7 @@ try_round(Apply *apply, GPtrArray *tangled, const GPtrArray *leaving, bool as_on
           GError **error)
 {
     Arena *arena = apply->arena;
+    bool needed_load = apply->needs_load;
     if (!postgres_script(apply->tenant, arena, "SAVEPOINT untangle", error)
         || !vacate(apply, leaving, false, error) || !vacate(apply, tangled, as_on_master, error)
         || !apply_sift(apply, tangled, error))
@@ -143,6 +144,7 @@ try_round(Apply *apply, GPtrArray *tangled, const GPtrArray *leaving, bool as_on
     }
     if (*kept)
         return postgres_script(apply->tenant, arena, "RELEASE untangle", error);
+    apply->needs_load = needed_load;
     g_ptr_array_set_size(tangled, 0);
     for (size_t i = 0; i < applied->len; i++) {
         ((Change *)applied->pdata[i])->verdict = VERDICT_REFUSED;

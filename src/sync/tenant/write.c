@@ -4,7 +4,6 @@
  * Tables that refer to each other are written in one statement, as foreign keys are checked when a
  * statement ends. */
 #include "sync/tenant/attempt.h"
-#include "sync/tenant/statement.h"
 
 #include "data/json.h"
 
@@ -169,7 +168,7 @@ update_sql(const Attempt *attempt, Statement *statement, Rows rows)
 {
     Arena *arena = attempt->arena;
     const BoundTable *table = rows.table;
-    GString *settings = sql_buffer(arena, table->source_id ? "\"" SOURCE_ID "\" = source" : "");
+    GString *settings = sql_buffer(arena, table->source_id ? "\"" SOURCE_ID "\" = v.source" : "");
     for (size_t i = table->shape->key_count; i < table->shape->column_count; i++) {
         if (rows_give(rows, i) && !table->columns[i].target->always_identity)
             sql_list(settings, ", ", "%s = v.c%zu", table->columns[i].name, i);
@@ -193,7 +192,7 @@ survey(Attempt *attempt, Rows rows, GError **error)
                             ? statement_images(&statement, rows)
                             : statement_rows(&statement, rows, table->shape->key_count);
     const char *sql = arena_printf(
-        arena, "SELECT n, t.ctid IS NULL FROM %s LEFT JOIN %s t ON %s WHERE t.ctid IS NULL OR %s",
+        arena, "SELECT v.n, t.ctid IS NULL FROM %s LEFT JOIN %s t ON %s WHERE t.ctid IS NULL OR %s",
         given, table->catalog.alone, sql_same_key(arena, table),
         attempt->loading ? arena_printf(arena, "%s <> ''", sql_differences(arena, rows)) : "false");
     const PGresult *found = statement_run(&statement, attempt->tenant, sql, error);
@@ -213,7 +212,7 @@ check_rounding(Attempt *attempt, Rows rows, GError **error)
     Arena *arena = attempt->arena;
     const BoundTable *table = rows.table;
     for (size_t column = table->shape->mapped; column < table->shape->column_count; column++) {
-        if (!table->columns[column].may_round || !rows_give(rows, column))
+        if (!table->columns[column].exact_type || !rows_give(rows, column))
             continue;
         const CatalogColumn *target = table->columns[column].target;
         SqlArray *values = sql_array_new(arena, OF_TEXT);
@@ -221,7 +220,7 @@ check_rounding(Attempt *attempt, Rows rows, GError **error)
             sql_array_add(values, rows.items[i]->values[column]);
         const char *sql = arena_printf(
             arena, "SELECT FROM unnest($1) v WHERE v::%1$s::text::%2$s <> v::%2$s LIMIT 1",
-            target->type, table->shape->columns[column].type);
+            target->type, table->columns[column].exact_type);
         const PGresult *rounded =
             postgres_query(attempt->tenant, arena, sql, PARAMS(param_array(values)), error);
         if (!rounded)
@@ -296,6 +295,7 @@ static bool
 write_group(Attempt *attempt, size_t first, size_t end, GError **error)
 {
     if (!for_each(attempt, slices_of(attempt, first, end, is_any), check_rounding, error)
+        || !for_each(attempt, slices_of(attempt, first, end, is_there), cascade_prepare, error)
         || ((attempt->careful || attempt->loading)
             && !for_each(attempt, slices_of(attempt, first, end, is_there), survey, error)))
         return false;
@@ -361,6 +361,8 @@ check_gone(Attempt *attempt, Rows rows, GError **error)
         arena_printf(arena, "SELECT FROM %s t, %s WHERE %s LIMIT 1", rows.table->catalog.alone,
                      statement_rows(&statement, rows, rows.table->shape->key_count),
                      sql_same_key(arena, rows.table));
+    if (rows.table->catalog.row_security)
+        return attempt_refuse(attempt, error, "its row is gone, or hidden by a policy in the tenant");
     if (rows.table->config->on_delete)
         return true;
     const PGresult *left = statement_run(&statement, attempt->tenant, sql, error);
