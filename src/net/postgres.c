@@ -58,7 +58,7 @@ bool
 postgres_refused_data(const Postgres *postgres)
 {
     return *postgres->state && !state_is_in(postgres, TRANSIENT_CLASSES)
- && (postgres->objected || !state_is_in(postgres, SETUP_CLASSES));
+           && (postgres->objected || !state_is_in(postgres, SETUP_CLASSES));
 }
 
 const char *
@@ -283,11 +283,25 @@ postgres_is_open(Postgres *postgres)
     return socket.fd >= 0 && poll(&socket, 1, 0) == 0;
 }
 
+/* The value in force, wherever it came from, or "". */
+static const char *
+option_of(const Postgres *postgres, Arena *arena, const char *keyword)
+{
+    const PQconninfoOption *option =
+        arena_adopt(arena, PQconninfo(postgres->connection), (GDestroyNotify)PQconninfoFree);
+    while (option->keyword && !g_str_equal(option->keyword, keyword))
+        option++;
+    return option->val ? option->val : "";
+}
+
+/* PQconnectPoll() leaves connect_timeout to its caller. */
 static bool
-await_connection(Postgres *postgres, GError **error)
+await_connection(Postgres *postgres, Arena *arena, GError **error)
 {
     PGconn *connection = postgres->connection;
-    Micros deadline = clock_monotonic() + CONNECT_TIME;
+    int64_t seconds = g_ascii_strtoll(option_of(postgres, arena, "connect_timeout"), NULL, 10);
+    Micros deadline =
+        clock_monotonic() + (seconds > 0 ? MIN(seconds, INT32_MAX) * SECOND : CONNECT_TIME);
     PostgresPollingStatusType status =
         PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
     for (; status != PGRES_POLLING_OK; status = PQconnectPoll(connection)) {
@@ -323,11 +337,17 @@ ignore_notice(G_GNUC_UNUSED void *user, G_GNUC_UNUSED const char *message)
 {
 }
 
-Postgres *
-postgres_connect(const char *url, const Cancel *cancel, GError **error)
+static const char *
+without_first(const char *list)
 {
-    if (!check_url(url, error))
-        return NULL;
+    const char *comma = strchr(list, ',');
+    return comma ? comma + 1 : list;
+}
+
+/* libpq goes on to the next of several hosts when one refuses, but not when one stays silent. */
+static bool
+connect_any(Postgres *postgres, Arena *arena, const char *url, GError **error)
+{
     /* The URL overrides what comes before "dbname", and not what comes after. */
     const char *keys[] = { "fallback_application_name",
                            "keepalives_idle",
@@ -335,16 +355,41 @@ postgres_connect(const char *url, const Cancel *cancel, GError **error)
                            "tcp_user_timeout",
                            "dbname",
                            "client_encoding",
+                           "host",
+                           "hostaddr",
+                           "port",
                            NULL };
-    const char *values[] = { "tenon", "10", "5", "30000", url, "UTF8", NULL };
+    for (const char *hosts = "", *addresses = "", *ports = "";;) {
+        const char *values[] = { "tenon", "10",  "5",       "30000", url,
+                                 "UTF8",  hosts, addresses, ports,   NULL };
+        postgres->connection = PQconnectStartParams(keys, values, true);
+        PQsetNoticeProcessor(postgres->connection, ignore_notice, NULL);
+        if (await_connection(postgres, arena, error))
+            return true;
+        const char *tried = option_of(postgres, arena, "host");
+        ConnStatusType status = PQstatus(postgres->connection);
+        if (status == CONNECTION_BAD || status == CONNECTION_OK || cancel_fired(postgres->cancel)
+            || *without_first(tried) == '\0' || without_first(tried) == tried)
+            return false;
+        hosts = without_first(tried);
+        addresses = without_first(option_of(postgres, arena, "hostaddr"));
+        ports = without_first(option_of(postgres, arena, "port"));
+        g_clear_error(error);
+        PQfinish(postgres->connection);
+    }
+}
+
+Postgres *
+postgres_connect(const char *url, const Cancel *cancel, GError **error)
+{
+    if (!check_url(url, error))
+        return NULL;
     g_autoptr(Postgres) postgres = g_new0(Postgres, 1);
     postgres->cancel = cancel;
     postgres->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    postgres->connection = PQconnectStartParams(keys, values, true);
-    PQsetNoticeProcessor(postgres->connection, ignore_notice, NULL);
 
     g_autoptr(Arena) arena = arena_new();
-    if (!await_connection(postgres, error)
+    if (!connect_any(postgres, arena, url, error)
         || !postgres_script(postgres, arena, session_settings, error))
         return NULL;
     return g_steal_pointer(&postgres);

@@ -103,10 +103,12 @@ catalog_read(Postgres *postgres, Arena *arena, const char *name, CatalogTable *t
     for (int i = 0; i < PQntuples(columns); i++)
         table->columns[i] = column_from_row(arena, columns, i);
     for (int i = 0; i < PQntuples(links); i++)
-        table->links[i] = (CatalogLink){ result_integer(links, i, 0), result_integer(links, i, 1),
+        table->links[i] = (CatalogLink){ result_integer(links, i, 0),
+                                         result_integer(links, i, 1),
                                          arena_strdup(arena, result_string(links, i, 2)),
                                          arena_strdup(arena, result_string(links, i, 3)),
-                                         result_bool(links, i, 4), result_bool(links, i, 5) };
+                                         result_bool(links, i, 4),
+                                         result_bool(links, i, 5) };
     return true;
 }
 

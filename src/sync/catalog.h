@@ -32,7 +32,7 @@ typedef struct {
     const char *alone; /* the same for reading: a plain table without those that inherit from it */
     bool partitioned;
     bool row_security; /* policies apply to this role */
-    bool strict_key; /* it has a primary key, which is not deferrable */
+    bool strict_key;   /* it has a primary key, which is not deferrable */
     CatalogColumn *columns;
     size_t column_count;
     CatalogLink *links; /* those of one constraint together */

@@ -50,7 +50,8 @@ def test_swap_of_required_references_goes_by_the_masters_own_route(custom):
     rig.master.execute("""INSERT INTO desks VALUES (11, 'x'), (12, 'y'), (13, 'spare');
                           INSERT INTO staff VALUES (1, 'a', 11), (2, 'b', 12)""")
     rig.run()
-    rig.master.execute("""UPDATE staff SET desk = 13 WHERE id = 1; UPDATE staff SET desk = 11 WHERE id = 2;
+    rig.master.execute("""UPDATE staff SET desk = 13 WHERE id = 1;
+                          UPDATE staff SET desk = 11 WHERE id = 2;
                           UPDATE staff SET desk = 12 WHERE id = 1""")
 
     rig.run()
@@ -244,7 +245,8 @@ def test_replacement_takes_the_name_and_the_children_of_a_deleted_parent(custom)
     rig.master.execute("""INSERT INTO nodes VALUES (1, 1, 'sales', NULL), (2, 1, 'child', 1),
                           (3, 1, 'grandchild', 2)""")
     rig.run()
-    rig.master.execute("""DELETE FROM nodes WHERE id = 1; INSERT INTO nodes VALUES (4, 1, 'sales', NULL);
+    rig.master.execute("""DELETE FROM nodes WHERE id = 1;
+                          INSERT INTO nodes VALUES (4, 1, 'sales', NULL);
                           UPDATE nodes SET parent = 4 WHERE id = 2""")
 
     rig.run()

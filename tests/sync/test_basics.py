@@ -1,5 +1,7 @@
 """Loading, following, and what the commands say about it."""
 
+import socket
+
 import pytest
 
 from support.waiting import wait_for_value
@@ -142,3 +144,15 @@ def test_unreachable_master_gives_a_clear_error_without_its_password(solo):
 
     assert "the master" in message
     assert solo.master.cluster.password not in message
+
+
+def test_silent_first_host_is_passed_over_for_the_second(solo):
+    solo.add_user("ann")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = f"@127.0.0.1:{silent.getsockname()[1]},"
+        solo.definition["instances"][0]["database"] = (
+            solo.a.url.replace("@", hosts) + "?connect_timeout=2"
+        )
+        solo.define()
+
+        solo.converge()

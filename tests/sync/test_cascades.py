@@ -11,7 +11,7 @@ SEED = f"""INSERT INTO roles (code) VALUES ('admin'), ('guest'); {GRANT}
 
 @pytest.fixture
 def roles(custom):
-    """Roles have IDs but are referred to by code, which is in one child's key and not the other's."""
+    """Roles have IDs but are referred to by code, which is in the key of one child."""
     rig = custom(
         f"""CREATE TABLE roles (id serial PRIMARY KEY, code text NOT NULL UNIQUE);
             CREATE TABLE grants (who text, code {ROLE}, PRIMARY KEY (who, code));
@@ -74,3 +74,28 @@ def test_grant_of_a_user_who_left_waits_and_follows_their_new_local_id(custom):
     rig.run()
 
     assert rig.a.rows("TABLE grants") == []
+
+
+@pytest.mark.parametrize("action", ["CASCADE", "NO ACTION DEFERRABLE INITIALLY DEFERRED"])
+def test_renamed_key_keeps_what_the_tenant_added_where_its_foreign_key_follows(custom, action):
+    schema = """CREATE TABLE roles (name text PRIMARY KEY, title text UNIQUE %s);
+                CREATE TABLE grants (who text, role text REFERENCES roles ON DELETE CASCADE
+                                     ON UPDATE %s, PRIMARY KEY (who, role))"""
+    rig = custom(
+        schema % ("", "CASCADE"), {"roles": ALL, "grants": ALL}, schema % (", note text", action)
+    )
+    rig.master.execute(
+        "INSERT INTO roles VALUES ('a', 'A'); INSERT INTO grants VALUES ('ann', 'a')"
+    )
+    rig.run()
+    rig.a.execute("UPDATE roles SET note = 'own'; INSERT INTO grants VALUES ('own', 'a')")
+
+    rig.master.execute("UPDATE roles SET name = 'b'; UPDATE roles SET name = 'c'")
+    rig.run()
+    rig.command("verify")
+    rig.master.execute("DELETE FROM grants")
+    rig.run()
+
+    follows = action == "CASCADE"
+    assert rig.a.rows("TABLE roles") == [("c", "A", "own" if follows else None)]
+    assert rig.a.rows("TABLE grants") == ([("own", "c")] if follows else [])

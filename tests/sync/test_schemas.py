@@ -77,7 +77,9 @@ def test_truncated_tenant_is_refilled_around_the_rows_that_took_its_ids(payments
 
 
 def test_key_that_is_widened_under_a_follower_merges_no_rows(custom):
-    rig = custom("CREATE TABLE g (who text CONSTRAINT k PRIMARY KEY, scope text NOT NULL)", {"g": ALL})
+    rig = custom(
+        "CREATE TABLE g (who text CONSTRAINT k PRIMARY KEY, scope text NOT NULL)", {"g": ALL}
+    )
     rig.master.execute("INSERT INTO g VALUES ('ann', 'eu')")
     follower = rig.follow()
     wait_for_value(lambda: rig.a.rows("TABLE g"), [("ann", "eu")])
@@ -91,7 +93,9 @@ def test_key_that_is_widened_under_a_follower_merges_no_rows(custom):
 
 def test_renamed_enum_label_brings_a_load_and_an_added_one_does_not(custom):
     table = "CREATE TABLE g (who text PRIMARY KEY, levels %s[])"
-    rig = custom("CREATE TYPE level AS ENUM ('admin');" + table % "level", {"g": ALL}, table % "text")
+    rig = custom(
+        "CREATE TYPE level AS ENUM ('admin');" + table % "level", {"g": ALL}, table % "text"
+    )
     rig.master.execute("INSERT INTO g VALUES ('ann', '{admin}')")
     rig.run()
     rig.master.execute("ALTER TYPE level ADD VALUE 'guest'")
@@ -104,8 +108,11 @@ def test_renamed_enum_label_brings_a_load_and_an_added_one_does_not(custom):
 
 
 def test_capture_suits_a_role_of_its_own_and_a_publication_of_all_tables(custom):
-    rig = custom("CREATE TABLE o (day int, id int, PRIMARY KEY (day, id)) PARTITION BY LIST (day)",
-                 {"o": ALL}, "CREATE TABLE o (day int, id int, PRIMARY KEY (day, id))")
+    rig = custom(
+        "CREATE TABLE o (day int, id int, PRIMARY KEY (day, id)) PARTITION BY LIST (day)",
+        {"o": ALL},
+        "CREATE TABLE o (day int, id int, PRIMARY KEY (day, id))",
+    )
     rig.master.as_superuser().execute("CREATE PUBLICATION everything FOR ALL TABLES")
     rig.define(master=rig.master.as_superuser().url)
     rig.run()
@@ -157,7 +164,9 @@ def test_columns_may_have_any_name_and_keys_any_spelling(custom):
 
 
 def test_zero_is_no_parent_until_a_row_has_that_id(custom):
-    rig = custom("CREATE TABLE d (id serial PRIMARY KEY, up int)", {"d": ALL | {"refs": {"up": "d"}}})
+    rig = custom(
+        "CREATE TABLE d (id serial PRIMARY KEY, up int)", {"d": ALL | {"refs": {"up": "d"}}}
+    )
     tree = 'SELECT "sourceId", id, up FROM d ORDER BY 1'
     rig.master.execute("INSERT INTO d VALUES (5, 0), (6, 5)")
     rig.run()
@@ -205,7 +214,8 @@ def test_rows_that_a_policy_refuses_or_hides_or_a_type_would_round_are_parked(cu
     rig.master.execute("INSERT INTO o VALUES ('hidden', '1')")
     rig.run()
     rig.master.execute("""DELETE FROM o;
-                          INSERT INTO o VALUES ('refused', '1'), ('round', '1.005'), ('ok', '1.5')""")
+                          INSERT INTO o VALUES ('refused', '1'), ('round', '1.005');
+                          INSERT INTO o VALUES ('ok', '1.5')""")
 
     rig.follow()
 

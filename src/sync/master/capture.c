@@ -336,16 +336,16 @@ take_fingerprint(Postgres *master, Arena *arena, const SyncConfig *config, Captu
         return false;
     const char *fingerprint = fingerprint_sql(arena, capture);
     capture->watch_sql = watch_sql(arena, &capture->source, fingerprint);
-    const char *sql = arena_printf(
-        arena,
-        "UPDATE %1$s SET reselect = false, error = NULL, labels = %2$s,"
-        "  signature = CASE WHEN labels IS NULL OR labels <@ %2$s THEN signature END;"
-        "%3$s SELECT %4$s, bool_and(tgenabled IS NOT DISTINCT FROM 'A'), %5$s,"
-        "  (SELECT signature FROM %1$s) FROM synced s"
-        " LEFT JOIN pg_trigger ON tgrelid = s.oid AND tgfoid = %6$s::regproc",
-        capture->names.state, labels_sql(arena, &capture->source),
-        relations_sql(arena, &capture->source), fingerprint, capture->watch_sql,
-        sql_literal(arena, capture->names.function));
+    const char *sql =
+        arena_printf(arena,
+                     "UPDATE %1$s SET reselect = false, error = NULL, labels = %2$s,"
+                     "  signature = CASE WHEN labels IS NULL OR labels <@ %2$s THEN signature END;"
+                     "%3$s SELECT %4$s, bool_and(tgenabled IS NOT DISTINCT FROM 'A'), %5$s,"
+                     "  (SELECT signature FROM %1$s) FROM synced s"
+                     " LEFT JOIN pg_trigger ON tgrelid = s.oid AND tgfoid = %6$s::regproc",
+                     capture->names.state, labels_sql(arena, &capture->source),
+                     relations_sql(arena, &capture->source), fingerprint, capture->watch_sql,
+                     sql_literal(arena, capture->names.function));
     const PGresult *taken = postgres_script(master, arena, sql, error);
     if (!taken)
         return false;

@@ -175,6 +175,11 @@ deltas_add(Arena *arena, Deltas *deltas, const Touched *touched, const Logged *l
         add_step(arena, deltas, touched, logged, old_key, old, NULL);
     if (new)
         add_step(arena, deltas, touched, logged, new_key, NULL, new);
+    if (old && new && !deltas->table->shape->mapped && !routing_differs(deltas->table, old, new)) {
+        Delta *left = g_hash_table_lookup(deltas->by_key, &old_key);
+        Delta *taken = g_hash_table_lookup(deltas->by_key, &new_key);
+        taken->previous = left->previous ? g_steal_pointer(&left->previous) : old;
+    }
 }
 
 Delta *

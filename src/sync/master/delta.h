@@ -10,11 +10,12 @@
 
 typedef struct {
     Text key;
-    const Text *sample;  /* some image, for the key's cells */
-    const Text *first;   /* before the chunk; NULL when there was no row */
-    const Text *last;    /* after it */
-    const Text *passing; /* see Event */
-    Homes *owners;       /* the tenant or `via` cell of each old image */
+    const Text *sample;   /* some image, for the key's cells */
+    const Text *first;    /* before the chunk; NULL when there was no row */
+    const Text *last;     /* after it */
+    const Text *passing;  /* see Event */
+    const Text *previous; /* likewise */
+    Homes *owners;        /* the tenant or `via` cell of each old image */
     uint64_t xid;
     Micros time;
     Text user;

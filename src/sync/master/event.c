@@ -76,6 +76,10 @@ event_write(GString *out, const Event *event, EventIds *ids)
         buffer_append(out, TEXT(",\"passing\":"));
         write_row(out, table, event->passing, table->sent_count, true);
     }
+    if (event->previous) {
+        buffer_append(out, TEXT(",\"previous\":"));
+        write_row(out, table, event->previous, table->key_count, false);
+    }
     buffer_append(out, TEXT(",\"eventId\":\"evt_"));
     write_digits(out, event->time / MILLISECOND);
     buffer_append(out, text_of(ids->prefix));

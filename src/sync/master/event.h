@@ -10,6 +10,7 @@ typedef struct {
     const Text *passing; /* an earlier image whose unique values made room for others, or NULL */
     Micros time;
     Text user;
+    const Text *previous; /* an image under the key that the row had before, or NULL */
 } Event;
 
 /* Makes IDs that no other writer makes. */

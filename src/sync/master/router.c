@@ -244,9 +244,10 @@ send_image(Router *router, const SourceTable *table, const Delta *delta, GError 
         return true;
     bool stays =
         delta->first && delta->old_homes && text_equal(delta->old_homes->home, delta->home);
-    Event event = { table,       stays ? "update" : "create",
-                    delta->last, delta->passing,
-                    delta->time, delta->user };
+    Event event = { table,          stays ? "update" : "create",
+                    delta->last,    delta->passing,
+                    delta->time,    delta->user,
+                    delta->previous };
     return journal_add(router->journal, delta->home, &event, error);
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     const CatalogColumn *catalog;
     const char *origin;
     const char *former_parent; /* the table that it referred to when it was chosen, or NULL */
-    Text label; /* "name": as JSON */
+    Text label;                /* "name": as JSON */
     Spelling spelling;
     bool routes; /* a change to it may give the row another home */
 } SourceColumn;

@@ -220,9 +220,9 @@ apply_changes(Apply *apply, const GPtrArray *changes, GError **error)
         g_ptr_array_sort(images, compare_tables);
         g_ptr_array_sort(deletes, compare_tables);
     }
-    if (!apply_sift(apply, images, error) || !sift_with_parents(apply, images, &known, error)
-        || !parked_store(apply, images, error) || !apply_deletes(apply, deletes, error)
-        || !parked_store(apply, deletes, error))
+    if (!rename_rows(apply, images, deletes, error) || !apply_sift(apply, images, error)
+        || !sift_with_parents(apply, images, &known, error) || !parked_store(apply, images, error)
+        || !apply_deletes(apply, deletes, error) || !parked_store(apply, deletes, error))
         return false;
 
     for (size_t pass = 0, before = SIZE_MAX; apply->cautious && pass < MOST_PASSES; pass++) {

@@ -29,6 +29,9 @@ bool apply_sift(Apply *apply, const GPtrArray *changes, GError **error);
 /* The changes with this verdict. */
 GPtrArray *changes_with(Arena *arena, const GPtrArray *changes, Verdict verdict);
 
+/* Gives rows the new keys that they have on the master, where the tenant allows it. */
+bool rename_rows(Apply *apply, const GPtrArray *images, const GPtrArray *deletes, GError **error);
+
 /* Makes the deletes wait whose rows are referred to by rows that are yet to change. A cascade would
  * take those along, with all that hangs from them. */
 bool guard_deletes(Apply *apply, const GPtrArray *deletes, GError **error);

@@ -125,14 +125,20 @@ written_column(const BoundTable *table, const char *name)
 static void
 add_link(Arena *arena, const BoundTable *table, Referrer *referrer, const CatalogLink *link)
 {
-    referrer->join = arena_printf(arena, "%s AND c.%s = t.%s", referrer->join,
-                                  sql_name(arena, link->column), sql_name(arena, link->parent_column));
+    referrer->join =
+        arena_printf(arena, "%s AND c.%s = t.%s", referrer->join, sql_name(arena, link->column),
+                     sql_name(arena, link->parent_column));
     int from = written_column(referrer->child, link->column);
     int to = written_column(table, link->parent_column);
-    if (!link->acts_on_update || to < (int)table->shape->key_count)
+    bool rekeys = from != NOWHERE && from < (int)referrer->child->shape->key_count;
+    if (!link->acts_on_update || to == NOWHERE)
         return;
-    g_ptr_array_add(referrer->followed, &table->columns[to]);
-    referrer->rekeys |= from != NOWHERE && from < (int)referrer->child->shape->key_count;
+    if (to >= (int)table->shape->key_count) {
+        g_ptr_array_add(referrer->followed, &table->columns[to]);
+        referrer->rekeys |= rekeys;
+    } else if (rekeys) {
+        g_ptr_array_add(referrer->rekeying, &table->columns[to]);
+    }
 }
 
 static void
@@ -151,7 +157,8 @@ find_referrers(Arena *arena, const Binding *binding, BoundTable *table)
                 continue;
             if (!referrer || link->constraint != link[-1].constraint) {
                 referrer = arena_array(arena, Referrer, 1);
-                *referrer = (Referrer){ child, "true", list_new(arena) };
+                *referrer =
+                    (Referrer){ child, "true", list_new(arena), .rekeying = list_new(arena) };
                 g_ptr_array_add(table->referrers, referrer);
             }
             add_link(arena, table, referrer, link);
@@ -214,7 +221,8 @@ describe(Arena *arena, const Shape *shape, const BoundTable *table)
     }
     return value_object_of(arena, MEMBER("table", value_string(table->catalog.name)),
                            MEMBER("oid", value_integer(arena, table->catalog.oid)),
-                           MEMBER("file", value_integer(arena, table->catalog.file)), MEMBER("key", value_string(key->str)),
+                           MEMBER("file", value_integer(arena, table->catalog.file)),
+                           MEMBER("key", value_string(key->str)),
                            MEMBER("references", builder_object(&references)),
                            MEMBER("columns", builder_object(&columns)));
 }
@@ -232,7 +240,7 @@ check_sql(Arena *arena, const Binding *binding)
     }
     return arena_printf(arena,
                         "SELECT md5(string_agg(concat_ws(' ', c.oid, relname, relfilenode,"
-"  row_security_active(c.oid),"
+                        "  row_security_active(c.oid),"
                         "  (SELECT string_agg(xmin::text, ',' ORDER BY attnum) FROM pg_attribute"
                         "    WHERE attrelid = c.oid AND attnum > 0),"
                         "  (SELECT sum(oid::bigint) FROM pg_constraint WHERE conrelid = c.oid),"
@@ -266,9 +274,9 @@ find_former(const Shape *shape, const BoundTable *table, Value written)
         Member was = written.members[i];
         if (g_str_equal(was.key, table->shape->name))
             return was;
-        bool same_target =
-            value_get_integer(was.value, "oid", 0) == table->catalog.oid
-            || text_equal(value_as_text(value_get(was.value, "table")), text_of(table->catalog.name));
+        bool same_target = value_get_integer(was.value, "oid", 0) == table->catalog.oid
+                           || text_equal(value_as_text(value_get(was.value, "table")),
+                                         text_of(table->catalog.name));
         if (same_target && shape_find_table(shape, was.key) == NOWHERE)
             former = was;
     }

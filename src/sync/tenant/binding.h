@@ -18,9 +18,11 @@ typedef struct BoundTable BoundTable;
 /* A foreign key in the tenant, from one synced table to another. */
 typedef struct {
     const BoundTable *child;
-    const char *join;    /* between the aliases `c` and `t` */
-    GPtrArray *followed; /* the parent's BoundColumns, past its key, whose updates reach the child */
-    bool rekeys;         /* and change the child's key */
+    const char *join; /* between the aliases `c` and `t` */
+    GPtrArray
+        *followed; /* the parent's BoundColumns, past its key, whose updates reach the child */
+    bool rekeys;   /* and change the child's key */
+    GPtrArray *rekeying; /* those of the parent's key whose updates change the child's key */
 } Referrer;
 
 struct BoundTable {

@@ -1,8 +1,8 @@
 /* Synced rows that change because another row does, and not by an event of their own.
  *
- * A foreign key to a natural key, such as a role's code, makes the tenant cascade as the master did.
- * But the tenant sees net changes in another order, so its cascade may end otherwise, and no event
- * need follow to say so. A load then puts it right. */
+ * A foreign key to a natural key, such as a role's code, makes the tenant cascade as the master
+ * did. But the tenant sees net changes in another order, so its cascade may end otherwise, and no
+ * event need follow to say so. A load then puts it right. */
 #include "sync/tenant/attempt.h"
 
 const char *
@@ -13,7 +13,8 @@ cascade_is_synced(Arena *arena, const BoundTable *table)
                             sql_key_text(arena, table, "c"), identities_sql(arena, table));
     return arena_printf(arena,
                         "EXISTS (SELECT FROM " ID_MAP_TABLE " m WHERE m.\"entityType\" = %s"
-                        " AND m.\"sourceId\" = c.\"" SOURCE_ID "\"::bigint AND m.\"localId\" = c.%s)",
+                        " AND m.\"sourceId\" = c.\"" SOURCE_ID
+                        "\"::bigint AND m.\"localId\" = c.%s)",
                         sql_literal(arena, table->shape->name), table->columns[0].name);
 }
 
@@ -43,13 +44,13 @@ prepare_referrer(Attempt *attempt, Rows rows, const Referrer *referrer, GError *
     if (!*changes)
         return true;
     Statement statement = { arena };
-    const char *sql = arena_printf(
-        arena, "%s FROM %s c%s %s t, %s WHERE %s AND (%s) AND %s AND %s%s",
-        referrer->rekeys ? "DELETE" : "SELECT", child->catalog.alone,
-        referrer->rekeys ? " USING" : ",", table->catalog.alone,
-        statement_rows(&statement, rows, table->shape->column_count), sql_same_key(arena, table),
-        changes, referrer->join, cascade_is_synced(arena, child),
-        referrer->rekeys ? "" : " LIMIT 1");
+    const char *sql =
+        arena_printf(arena, "%s FROM %s c%s %s t, %s WHERE %s AND (%s) AND %s AND %s%s",
+                     referrer->rekeys ? "DELETE" : "SELECT", child->catalog.alone,
+                     referrer->rekeys ? " USING" : ",", table->catalog.alone,
+                     statement_rows(&statement, rows, table->shape->column_count),
+                     sql_same_key(arena, table), changes, referrer->join,
+                     cascade_is_synced(arena, child), referrer->rekeys ? "" : " LIMIT 1");
     PGresult *reached = statement_run(&statement, attempt->tenant, sql, error);
     bool are_yet_to_load =
         attempt->loading && !attempt->careful && child->shape->group != table->shape->group;
@@ -102,10 +103,9 @@ cascade_rekey(Attempt *attempt, GError **error)
         if (rows.count == 0)
             continue;
         Statement statement = { arena };
-        const char *sql = arena_printf(arena, "DELETE FROM %s t USING %s WHERE %s",
-                                       table->catalog.alone,
-                                       statement_rows(&statement, rows, table->shape->key_count),
-                                       sql_same_key(arena, table));
+        const char *sql = arena_printf(
+            arena, "DELETE FROM %s t USING %s WHERE %s", table->catalog.alone,
+            statement_rows(&statement, rows, table->shape->key_count), sql_same_key(arena, table));
         if (!statement_run(&statement, attempt->tenant, sql, error))
             return false;
         attempt->needs_load |= table->retires && !attempt->loading;

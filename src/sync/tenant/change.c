@@ -156,6 +156,8 @@ change_read(Arena *arena, const Binding *binding, Value event, bool external, GE
         return NULL;
     change->cells = is_delete ? NULL : cells;
     change->passing = external ? VALUE_NONE : value_get(event, "passing");
+    if (!external && !shape->mapped)
+        change->previous = value_get(event, "previous");
     return change;
 }
 
@@ -181,6 +183,8 @@ change_set_add(ChangeSet *set, Change *change)
     if (value_is_absent(change->passing) && older->cells)
         change->passing =
             value_is_absent(older->passing) ? member_at(older->event, 4, "data") : older->passing;
+    if (value_is_absent(change->previous))
+        change->previous = older->previous;
     *older = *change;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const Text *cells; /* the master's values; NULL for a delete */
     Value event;       /* missing for a delete that a load found */
     Value passing;     /* values that the row held on its way, by column */
+    Value previous;    /* the key that it had before, by column */
     const char *event_id;
     bool partial;  /* some cells are left out */
     bool external; /* an application put it in the stream */

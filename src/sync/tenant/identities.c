@@ -128,7 +128,8 @@ drop_blank_references(const Binding *binding, Change *change)
         const Identity *parent = change->parents[i];
         if (parent && parent->state == ROW_UNKNOWN && !parent->change
             && !change->table->columns[i].constrained
-            && may_mean_none(&binding->tables[change->table->shape->columns[i].parent], parent->key))
+            && may_mean_none(&binding->tables[change->table->shape->columns[i].parent],
+                             parent->key))
             change->parents[i] = NULL;
     }
 }
@@ -227,7 +228,8 @@ local_key(const Identity *identity, size_t steps)
     const Change *change = identity->change;
     if (!change || !change->cells || change->table->shape->mapped)
         return identity->local;
-    Text key = change->parents[0] && steps > 0 ? local_key(change->parents[0], steps - 1) : identity->key;
+    Text key =
+        change->parents[0] && steps > 0 ? local_key(change->parents[0], steps - 1) : identity->key;
     return key.data ? key : identity->local;
 }
 
@@ -242,7 +244,9 @@ identities_localise(Attempt *attempt, Change *change)
         return;
     }
     for (size_t i = 0; i < shape->column_count; i++)
-        change->values[i] = change->parents[i] ? local_key(change->parents[i], attempt->binding->shape.count) : change->cells[i];
+        change->values[i] = change->parents[i]
+                                ? local_key(change->parents[i], attempt->binding->shape.count)
+                                : change->cells[i];
     if (shape->mapped)
         change->values[0] = identity->local;
 }
@@ -259,8 +263,8 @@ mappings_new(Arena *arena)
 }
 
 static bool
-record_arrivals(Attempt *attempt, const BoundTable *table, Mappings added, bool returned, bool rekeyed,
-                GError **error)
+record_arrivals(Attempt *attempt, const BoundTable *table, Mappings added, bool returned,
+                bool rekeyed, GError **error)
 {
     const Map *map = map_of(table);
     const char *sql = arena_printf(
@@ -270,7 +274,8 @@ record_arrivals(Attempt *attempt, const BoundTable *table, Mappings added, bool 
                  : "",
         map->table, map->type,
         rekeyed ? "ON CONFLICT (\"sourceKey\", \"entityType\")"
-                  " DO UPDATE SET \"localKey\" = excluded.\"localKey\"" : "");
+                  " DO UPDATE SET \"localKey\" = excluded.\"localKey\""
+                : "");
     return postgres_query(attempt->tenant, attempt->arena, sql,
                           PARAMS(param_string(table->shape->name), param_array(added.keys),
                                  param_array(added.locals)),
@@ -322,10 +327,12 @@ record_part(Attempt *attempt, const BoundTable *table, GError **error)
             returned |= change->identity->state == ROW_RETIRED;
             rekeyed |= change->identity->is_rekeyed;
             attempt->needs_load |= !attempt->loading
-                && (change->identity->reload_on_return || (may_mean_none(table, change->key) && !change->external));
+                                   && (change->identity->reload_on_return
+                                       || (may_mean_none(table, change->key) && !change->external));
         }
     }
-    return (added.keys->count == 0 || record_arrivals(attempt, table, added, returned, rekeyed, error))
+    return (added.keys->count == 0
+            || record_arrivals(attempt, table, added, returned, rekeyed, error))
            && (gone.keys->count == 0 || record_departures(attempt, table, gone, error));
 }
 
@@ -370,11 +377,10 @@ identities_prune(Postgres *tenant, const Binding *binding, Micros age, GError **
         int index = shape_find_table(&binding->shape, result_string(stale, i, 0));
         if (index == NOWHERE || binding->tables[index].config->on_delete)
             continue;
-        const char *sql =
-            arena_printf(arena,
-                         "DELETE FROM " RETIRED_TABLE " r WHERE \"entityType\" = $1"
-                         " AND at < now() - $2::float8 * interval '1 us'%s",
-                         unreferenced(arena, binding, &binding->tables[index]));
+        const char *sql = arena_printf(arena,
+                                       "DELETE FROM " RETIRED_TABLE " r WHERE \"entityType\" = $1"
+                                       " AND at < now() - $2::float8 * interval '1 us'%s",
+                                       unreferenced(arena, binding, &binding->tables[index]));
         if (!postgres_query(
                 tenant, arena, sql,
                 PARAMS(param_string(result_string(stale, i, 0)), param_integer(arena, age)), error))

@@ -94,8 +94,8 @@ sql_key_text(Arena *arena, const BoundTable *table, const char *alias)
         return key_cell(arena, &table->columns[0], alias);
     GString *sql = sql_buffer(arena, "");
     for (size_t i = 0; i < table->shape->key_count; i++)
-        sql_list(sql, " || ',' || ",
-                 "replace(replace(%s, '\\', '\\\\'), ',', '\\,')", key_cell(arena, &table->columns[i], alias));
+        sql_list(sql, " || ',' || ", "replace(replace(%s, '\\', '\\\\'), ',', '\\,')",
+                 key_cell(arena, &table->columns[i], alias));
     return sql->str;
 }
 

@@ -74,11 +74,12 @@ inherit_maps(Postgres *tenant, Arena *arena, const BoundTable *table, GError **e
 static bool
 forget_taken_ids(Postgres *tenant, Arena *arena, const BoundTable *table, GError **error)
 {
-    const char *sql = arena_printf(
-        arena,
-        "DELETE FROM " ID_MAP_TABLE " m USING %s t WHERE m.\"entityType\" = $1"
-        " AND t.%s = m.\"localId\" AND t.\"" SOURCE_ID "\"::text IS DISTINCT FROM m.\"sourceId\"::text",
-        table->catalog.alone, table->columns[0].name);
+    const char *sql =
+        arena_printf(arena,
+                     "DELETE FROM " ID_MAP_TABLE " m USING %s t WHERE m.\"entityType\" = $1"
+                     " AND t.%s = m.\"localId\" AND t.\"" SOURCE_ID
+                     "\"::text IS DISTINCT FROM m.\"sourceId\"::text",
+                     table->catalog.alone, table->columns[0].name);
     return postgres_query(tenant, arena, sql, PARAMS(param_string(table->shape->name)), error);
 }
 
@@ -121,8 +122,7 @@ check_map(Postgres *tenant, Arena *arena, const BoundTable *table, Value now, GE
 }
 
 bool
-sweep_begin(Postgres *tenant, const Binding *binding, Value about, Stage *stage,
-            GError **error)
+sweep_begin(Postgres *tenant, const Binding *binding, Value about, Stage *stage, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Value now;
@@ -136,8 +136,7 @@ sweep_begin(Postgres *tenant, const Binding *binding, Value about, Stage *stage,
         sql_array_add(claimed, text_of(table->config->as));
         if (!raise_floor(tenant, arena, table,
                          value_get_integer(value_get(about, "floors"), name, 0), error)
-            || !check_map(tenant, arena, table, value_get(now, name),
-                          error))
+            || !check_map(tenant, arena, table, value_get(now, name), error))
             return false;
     }
     /* What is parked is older than the load, which will park it again if need be. */

@@ -5,8 +5,8 @@
 #include "sync/tenant/binding.h"
 
 /* `about` is the first entry's description of the load. Gives the stage that the load is in. */
-bool sweep_begin(Postgres *tenant, const Binding *binding, Value about,
-                 Stage *stage, GError **error);
+bool sweep_begin(Postgres *tenant, const Binding *binding, Value about, Stage *stage,
+                 GError **error);
 
 /* `keys` are COPY rows of entity and key. */
 bool sweep_note(Postgres *tenant, Text keys, GError **error);

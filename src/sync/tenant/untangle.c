@@ -64,7 +64,8 @@ vacate_with(Apply *apply, Arena *arena, Change *change, bool as_on_master, GErro
     if (!postgres_script(apply->tenant, arena, "SAVEPOINT vacate", error))
         return false;
     Attempt attempt = { apply->tenant, arena, apply->binding };
-    bool done = cascade_prepare(&attempt, row, error) && statement_run(&statement, apply->tenant, sql, error);
+    bool done = cascade_prepare(&attempt, row, error)
+                && statement_run(&statement, apply->tenant, sql, error);
     apply->needs_load |= done && attempt.needs_load;
     if (!done && !postgres_refused_data(apply->tenant))
         return false;

@@ -362,7 +362,8 @@ check_gone(Attempt *attempt, Rows rows, GError **error)
                      statement_rows(&statement, rows, rows.table->shape->key_count),
                      sql_same_key(arena, rows.table));
     if (rows.table->catalog.row_security)
-        return attempt_refuse(attempt, error, "its row is gone, or hidden by a policy in the tenant");
+        return attempt_refuse(attempt, error,
+                              "its row is gone, or hidden by a policy in the tenant");
     if (rows.table->config->on_delete)
         return true;
     const PGresult *left = statement_run(&statement, attempt->tenant, sql, error);
