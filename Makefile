@@ -8,6 +8,7 @@ ONLY := $(wildcard src tests demo bench scripts)
 files = $(shell find $(ONLY) -name node_modules -prune -o -type f -name '$(1)' -print)
 C_SOURCES = $(call files,*.c) $(call files,*.cpp)
 C_FILES = $(C_SOURCES) $(call files,*.h)
+CONSOLE := console/src
 
 .PHONY: all checked test lint format demo bench soak clean packages-for-checks
 .NOTPARALLEL:
@@ -29,6 +30,7 @@ lint: packages-for-checks node_modules console/node_modules build/checked/CMakeC
 	@echo ruff; node scripts/ruff.mjs check $(call files,*.py)
 	$(PYTHON) -m mypy
 	node_modules/.bin/tsc -p console
+	node_modules/.bin/prettier --check $(CONSOLE)
 	node_modules/.bin/eslint --max-warnings 0 .
 	$(PYTHON) scripts/check_includes.py src
 	@echo clang-tidy; echo $(C_SOURCES) | xargs -r -n 4 -P $(JOBS) \
@@ -37,6 +39,7 @@ lint: packages-for-checks node_modules console/node_modules build/checked/CMakeC
 format: packages-for-checks node_modules
 	@echo $(C_FILES) | xargs -r clang-format -i
 	@node scripts/ruff.mjs format $(call files,*.py)
+	@node_modules/.bin/prettier --log-level warn --write $(CONSOLE)
 
 demo:
 	@scripts/install-packages build servers

@@ -1,3 +1,9 @@
-import "./styles/console.css";
+import { render } from "preact";
+import { App } from "./shell/App";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/layout.css";
+import "./styles/data.css";
+import "./styles/screens.css";
 
-void import("./editor/editor");
+render(<App />, document.body);

@@ -1,0 +1,37 @@
+import { t } from "../../i18n/translate";
+import { ALL_TENANTS, scope } from "../../lib/access";
+import { isFlow } from "../../lib/rows";
+import { Card, Page } from "../../ui/Page";
+import { Empty, Load } from "../../ui/States";
+import { NewButton } from "../definitions/NewButton";
+import { useOverview } from "./concerns";
+import { Verdict } from "./Health";
+import { Trends } from "./Trends";
+
+export function Overview() {
+  return (
+    <Page title={t("Overview")} about={scope.value === ALL_TENANTS ? t("All tenants") : scope.value}>
+      <Load from={useOverview()}>
+        {(rows) =>
+          rows.length ? (
+            <>
+              <Verdict rows={rows} />
+              {rows.some(isFlow) && <Trends kind="flow" title={t("Flows")} />}
+              {rows.some((row) => row.kind === "sync") && <Trends kind="sync" title={t("Syncs")} />}
+            </>
+          ) : (
+            <Card>
+              <Empty
+                icon="flow"
+                title={t("Nothing is running yet")}
+                action={<NewButton kind="flow">{t("New flow")}</NewButton>}
+              >
+                {t("Write a flow here, or apply a file with tenon apply. It starts by itself.")}
+              </Empty>
+            </Card>
+          )
+        }
+      </Load>
+    </Page>
+  );
+}
