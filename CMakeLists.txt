@@ -55,6 +55,12 @@ add_library(tenon_core STATIC ${sources})
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBRARIES simdjson::simdjson Threads::Threads csv m)
 
+pkg_check_modules(MONGOC REQUIRED libmongoc-1.0)
+file(GLOB mongo_sources CONFIGURE_DEPENDS src/store/mongo/*.c)
+list(TRANSFORM MONGOC_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mongo_flags)
+set_source_files_properties(${mongo_sources} PROPERTIES COMPILE_OPTIONS "${mongo_flags}")
+target_link_libraries(tenon_core PUBLIC mongoc-1.0 bson-1.0)
+
 add_executable(tenon src/cli/main.c)
 target_link_libraries(tenon PRIVATE tenon_core)
 install(TARGETS tenon)

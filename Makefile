@@ -20,6 +20,7 @@ checked: build/checked/CMakeCache.txt
 	cmake --build build/checked -j $(JOBS)
 
 test: lint checked
+	@scripts/install-mongod
 	G_SLICE=always-malloc G_DEBUG=fatal-warnings \
 	    ctest --test-dir build/checked -j $(JOBS) --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest -n 2 $(ARGS)
@@ -48,13 +49,16 @@ demo:
 
 bench:
 	@scripts/install-packages build servers bench
+	@scripts/install-mongod
 	@$(MAKE) --no-print-directory all bench/node_modules
 	@$(PYTHON) -m bench $(ARGS)
 
 soak:
 	@scripts/install-packages build servers test
+	@scripts/install-mongod
 	@$(MAKE) --no-print-directory checked
 	$(PYTHON) -m pytest -n 2 --soak -m 'soak or seeds' $(ARGS)
+	$(PYTHON) -m pytest -n 2 --store mongodb -m 'not seeds' tests/flow
 
 clean:
 	rm -rf build node_modules console/node_modules bench/node_modules

@@ -8,12 +8,13 @@ import pytest
 from support.certificates import make_certificate
 from support.directory import MASTER_SCHEMA, TENANT_SCHEMA
 from support.http_server import HttpServer
+from support.mongo import Mongod
 from support.postgres import Postgres
 from support.processes import interrupt_on_termination, scratch_folder
 from support.redis_server import Redis
 from support.tenon import REPOSITORY, Tenon
 
-pytest_plugins = ["support.chaos"]
+pytest_plugins = ["support.chaos", "support.stores"]
 
 # Tests crash processes, never the machine, so nothing needs to reach the disk.
 QUICK_POSTGRES = {"fsync": "off", "max_connections": 300}
@@ -67,9 +68,10 @@ def cleanup():
 
 
 @pytest.fixture
-def tenon(pytestconfig, tmp_path, cleanup):
+def tenon(pytestconfig, tmp_path, cleanup, store_url):
     # Asking for `cleanup` makes tenon stop before the servers that it talks to.
     with Tenon(pytestconfig.getoption("binary"), tmp_path) as runner:
+        runner.env |= {"TENON_STORE": store_url} if store_url else {}
         yield runner
 
 
@@ -101,6 +103,19 @@ def new_redis(new_server_folder, cleanup):
 @pytest.fixture
 def redis(new_redis):
     return new_redis()
+
+
+@pytest.fixture(scope="session")
+def shared_mongod(pytestconfig):
+    with Mongod(pytestconfig.stash[SCRATCH] / "mongod") as server:
+        yield server
+
+
+@pytest.fixture
+def mongod(shared_mongod):
+    """The server that a worker's tests share, emptied."""
+    shared_mongod.empty()
+    return shared_mongod
 
 
 @pytest.fixture

@@ -15,6 +15,6 @@ fault_point(const char *name)
     const char *rest = wanted + strlen(name);
     if (*rest != '\0' && *rest != ':')
         return;
-    if (++passes >= (*rest ? g_ascii_strtoll(rest + 1, NULL, 10) : 1))
-        (void)raise(SIGKILL);
+    if (++passes == (*rest ? g_ascii_strtoll(rest + 1, NULL, 10) : 1))
+        (void)raise(g_str_has_suffix(rest, ":freeze") ? SIGSTOP : SIGKILL);
 }

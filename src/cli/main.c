@@ -60,10 +60,8 @@ ops_for(const Call *call, GError **error)
     const char *store = call_text(call, "store");
     const char *tenant = call_text(call, "tenant");
     store = store ? store : g_getenv("TENON_STORE");
-    if (store && strstr(store, "://")) {
-        error_set(error, ERROR_INVALID, "the store must be a folder, not a URL");
+    if (store && !store_check_location(store, error))
         return NULL;
-    }
     if (tenant && (!name_is_valid(tenant) || call_switch(call, "all-tenants"))) {
         error_set(
             error, ERROR_INVALID,
@@ -104,9 +102,24 @@ run_command(Call *call, bool *attention, GError **error)
     return ok;
 }
 
-int
-main(int count G_GNUC_UNUSED, char **words)
+/* Returns a copy of the arguments, and hides a store's password from the process list. */
+static GStrv
+take_words(char **arguments)
 {
+    GStrv words = g_strdupv(arguments);
+    for (; *arguments; arguments++) {
+        char *url = strstr(*arguments, "mongodb://") ?: strstr(*arguments, "mongodb+srv://");
+        char *rest = url ? strchr(url, '/') + 2 : NULL;
+        if (rest && strpbrk(rest, "@?"))
+            memset(rest, '*', strlen(rest));
+    }
+    return words;
+}
+
+int
+main(int count G_GNUC_UNUSED, char **arguments)
+{
+    g_auto(GStrv) words = take_words(arguments);
     prepare_process();
     g_autoptr(GError) error = NULL;
     g_auto(Call) call = { 0 };

@@ -51,6 +51,9 @@ result_of(FlowContext *context, Ledger *ledger, Arena *arena, const char *flow,
         cache = g_new0(JobCache, 1);
         g_hash_table_insert(context->answer_caches, g_strdup(flow), cache);
     }
+    /* Since it was read, a job that had not ended may have been settled by the other flow. */
+    if (cache->job.status != JOB_FINISHED)
+        job_cache_clear(cache);
     Value answer = record_answer(ledger, cache, record);
     return value_object_of(arena,
                            MEMBER("result", answer.kind

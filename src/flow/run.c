@@ -56,6 +56,20 @@ await_sync(Run *run)
     return false;
 }
 
+/* A process that was frozen, or cut off from the store, may have lost the flow to another. */
+static bool
+may_send(Run *run)
+{
+    if (!run->has_ended && !ledger_is_held(run->context.ledger)) {
+        GError *error = NULL;
+        error_set(&error, ERROR_UNAVAILABLE,
+                  "its lease ran out, and another run may have taken it over");
+        context_fail(&run->context, error);
+        run->has_ended = true;
+    }
+    return !run->has_ended;
+}
+
 /* They joined their groups under another filter, perhaps, or another `by`. */
 static void
 reconsider_gathered(Ledger *ledger)
@@ -187,8 +201,9 @@ transact(Run *run)
         if (!await_sync(run) || run->has_ended)
             return;
     }
-    sender_send(run->sender);
-    if (context->connectors.http)
+    if (may_send(run))
+        sender_send(run->sender);
+    if (context->connectors.http && may_send(run))
         http_loop_flush(context->connectors.http);
 }
 
@@ -272,7 +287,7 @@ work_a_while(Run *run)
         }
         due = MIN(due, sender_due(run->sender, flushes(run)));
         HttpLoop *http = context->connectors.http;
-        if (!http || run->has_ended)
+        if (!http || !may_send(run))
             continue;
         /* With nothing under way, the wait is the pool's and holds no worker. */
         if (due > deadline && due != NEVER && http_loop_is_idle(http))

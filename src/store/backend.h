@@ -51,6 +51,7 @@ backend_of(const void *handle)
 }
 
 Store *sqlite_store_new(const char *folder);
+Store *mongo_store_new(const char *url);
 
 enum { OBJECT_ID_SIZE = 12 };
 

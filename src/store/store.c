@@ -1,9 +1,17 @@
 #include "store/backend.h"
 
+bool
+store_check_location(const char *location, GError **error)
+{
+    return !strstr(location, "://") || g_str_has_prefix(location, "mongodb://")
+           || g_str_has_prefix(location, "mongodb+srv://")
+           || fail(error, ERROR_INVALID, "a store is a folder or a mongodb:// URL");
+}
+
 Store *
 store_new(const char *location)
 {
-    return sqlite_store_new(location);
+    return strstr(location, "://") ? mongo_store_new(location) : sqlite_store_new(location);
 }
 
 const char *
@@ -18,6 +26,34 @@ store_put(Store *store, DocumentKey key, int64_t previous, Text body, History hi
 {
     return store_save(store, &(Document){ key, previous + 1, body, clock_wall() }, previous,
                       history, error);
+}
+
+static bool
+erase_flow(Store *store, DocumentKey flow, GError **error)
+{
+    g_autoptr(Ledger) ledger = ledger_open(store, flow.tenant, flow.name, LEDGER_RUN, error);
+    if (!ledger)
+        return false;
+    ledger_begin(ledger);
+    ledger_erase(ledger);
+    return ledger_commit(ledger, error);
+}
+
+bool
+store_drop_tenant(Store *store, const char *tenant, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Document *documents = NULL;
+    DocumentKey *flows = NULL;
+    size_t count = 0;
+    /* Definitions go first: one that outlived its ledger would send everything again. */
+    bool ok = store_list(store, arena, (DocumentKey){ tenant }, &documents, &count, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = store_delete(store, documents[i].key, error);
+    ok = ok && store_flows(store, arena, &flows, &count, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !g_str_equal(flows[i].tenant, tenant) || erase_flow(store, flows[i], error);
+    return ok;
 }
 
 void

@@ -8,10 +8,14 @@
 
 typedef struct Store Store;
 
-/* `location` is a folder or a MongoDB URL. Creates nothing until something is written, and reads as
+/* A location is a folder or a MongoDB URL. */
+bool store_check_location(const char *location, GError **error);
+
+/* Creates nothing until something is written, and reads as
  * empty until then. */
 Store *store_new(const char *location);
 void store_free(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
 /* The folder for files that belong with the store but not in it, such as the secrets' key. */
 const char *store_folder(const Store *store);
@@ -58,7 +62,7 @@ typedef struct Lease Lease;
 /* Never waits: NULL with ERROR_CONFLICT while another holds it. */
 Lease *store_lease(Store *store, DocumentKey key, GError **error);
 
-/* False while another may have it. Asks no server. */
+/* False while another may have it. Asks the server only after a renewal has been missed. */
 bool lease_is_held(const Lease *lease);
 
 void lease_release(Lease *lease);
@@ -66,6 +70,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_release)
 
 /* The flows that have a ledger, and perhaps some that had one, each as the key of its lease. */
 bool store_flows(Store *store, Arena *arena, DocumentKey **flows, size_t *count, GError **error);
+
+/* Removes its documents and erases its ledgers. ERROR_CONFLICT while one of its flows runs. */
+bool store_drop_tenant(Store *store, const char *tenant, GError **error);
 
 /* Copies the store, while it is in use, into a new folder that is a store itself. */
 bool store_backup(Store *store, const char *folder, GError **error);

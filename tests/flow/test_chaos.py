@@ -18,7 +18,10 @@ from support.chaos import fault_points
 from support.tenon import KILLED
 
 AWAIT, FINISHED, ERROR, QUEUE, CONTINUE, UNKNOWN, CHANGED = 0, 2, 3, 5, 6, 8, 9
-POINTS = fault_points("flow", "store")
+POINTS = {
+    "sqlite": fault_points("flow", "store/sqlite"),
+    "mongodb": fault_points("flow", "store/mongo"),
+}
 # How a doubt is settled: by sending again, by a look-up or by a person; then two shapes of flow.
 KINDS = ["idempotent", "confirm", "resolve", "steps", "group"]
 
@@ -110,7 +113,7 @@ class Integration:
 
     def run_until_killed(self):
         self.shop.take_orders()
-        point = self.rng.choice(POINTS)
+        point = self.rng.choice(POINTS["mongodb" if "TENON_STORE" in self.tenon.env else "sqlite"])
         rivals = [
             self.tenon.start("run", "orders", fault=f"{point}:{self.rng.randint(1, 25)}")
             for _ in range(self.rng.choice([1, 1, 1, 2]))
@@ -205,6 +208,7 @@ class Integration:
             assert audited == ([] if is_held else [entry.id for entry in entries]), story
 
 
+@pytest.mark.stores("sqlite", "mongodb")
 @pytest.mark.seeds(len(KINDS))
 def test_each_record_is_booked_once_or_shown_with_its_reason(
     tenon, http_server, chaos_seed, fault_quota

@@ -215,6 +215,7 @@ def test_a_record_past_the_limit_fails_its_job_and_is_read_once_it_is_raised(flo
     assert flow.erp.values() == [1, 2]
 
 
+@pytest.mark.sqlite_only
 def test_each_tenant_has_its_own_file_and_records(flow):
     flow.rows = numbered(2)
     flow.run("--tenant", "甲")
