@@ -1,4 +1,4 @@
-#include "base/log.h"
+#include "base/log_sink.h"
 
 #include "base/lock.h"
 #include "base/redact.h"
@@ -13,6 +13,22 @@ enum { LONGEST_MESSAGE = 4000 };
 static atomic_int threshold = LEVEL_INFO;
 static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *progress;
+static LogSink *process_sink;
+static _Thread_local LogSink *thread_sink;
+
+const char *const log_level_names[] = { "debug", "info", "warning", "error" };
+
+void
+log_set_sink(LogSink *sink)
+{
+    process_sink = sink;
+}
+
+void
+log_set_thread_sink(LogSink *sink)
+{
+    thread_sink = sink;
+}
 
 void
 log_set_level(LogLevel level)
@@ -40,9 +56,15 @@ print(LogLevel level, const char *message, const char *hint)
     if (!log_enabled(level))
         return;
     g_autoptr(Arena) arena = arena_new();
-    const char *advice = hint ? arena_printf(arena, "  hint: %s\n", printable(arena, hint)) : "";
     const char *line = printable(arena, message);
+    hint = hint ? printable(arena, hint) : NULL;
+    LogSink *sink = thread_sink ? thread_sink : process_sink;
+    if (sink) {
+        sink->write(sink, level, line, hint);
+        return;
+    }
 
+    const char *advice = hint ? arena_printf(arena, "  hint: %s\n", hint) : "";
     LOCKED(&output_lock);
     (void)fprintf(stderr, "%s%s%s\n%s%s", progress ? ERASE_LINE : "", labels[level], line, advice,
                   progress ? progress : "");

@@ -1,10 +1,13 @@
 #include "base/log.h"
 #include "cli/displays.h"
 #include "cli/printer.h"
+#include "cli/remote.h"
 #include "cli/words.h"
+#include "ops/access/audit.h"
 
 #include <malloc.h>
 #include <signal.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -34,6 +37,8 @@ catch_stop_signals(Cancel *cancel)
 static void
 prepare_process(void)
 {
+    if (sodium_init() < 0)
+        g_error("cannot start libsodium");
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
 
@@ -75,6 +80,22 @@ ops_for(const Call *call, GError **error)
     return ops;
 }
 
+/* The environment's server gives way to --store, and to a command that only runs here. */
+static bool
+run_call(const Call *call, Arena *arena, GError **error)
+{
+    const char *server = call_text(call, "server");
+    if (server && call_text(call, "store"))
+        return fail(error, ERROR_INVALID, "--server and --store exclude each other");
+    if (!server && !call_text(call, "store") && call->operation->route)
+        server = g_getenv("TENON_SERVER");
+    if (server && (*server || call_text(call, "server")))
+        return remote_call(call, server, arena, error);
+    bool ok = call->operation->run(call, error);
+    audit_note_local(call, *error);
+    return ok;
+}
+
 static bool
 run_command(Call *call, bool *attention, GError **error)
 {
@@ -92,7 +113,8 @@ run_command(Call *call, bool *attention, GError **error)
     call->page_size = json ? 0 : ROWS_IN_A_TABLE;
 
     catch_stop_signals(ops->stop);
-    bool ok = call->operation->run(call, error);
+    g_autoptr(Arena) arena = arena_new();
+    bool ok = run_call(call, arena, error);
     catch_stop_signals(NULL);
     *attention = printer.report.attention;
     call->report = NULL;

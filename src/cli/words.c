@@ -8,6 +8,7 @@
 
 static const Parameter common_flags[] = {
     { "store", "DIR", "Where tenon keeps its data. Default: $TENON_STORE, or ./tenon-data." },
+    { "server", "URL", "Have this server do it, as $TENON_TOKEN. Default: $TENON_SERVER." },
     { "tenant", "NAME", "The tenant to act for. Default: default." },
     { "all-tenants", NULL, "Act for every tenant." },
     { "json", NULL, "Print one JSON object per line, and every row of a list." },
@@ -57,7 +58,7 @@ read_name(const char *word, Call *call, const char **group, GError **error)
     g_autofree char *name = *group ? g_strjoin(" ", *group, word, NULL) : g_strdup(word);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
     bool is_group = false;
-    FOR_EACH_OPERATION (operation_tables, operation) {
+    FOR_EACH_OPERATION (command_tables(), operation) {
         if (g_str_equal(operation->name, name))
             call->operation = operation;
         if (is_in_group(operation, *group))
@@ -223,7 +224,7 @@ print_help(const Operation *only, const char *group)
         add_flags(help, "\nOptions:\n", only->parameters);
     } else {
         g_string_assign(help, "usage: tenon COMMAND [ARGUMENT…] [--OPTION…]\n\nCommands:\n");
-        FOR_EACH_OPERATION (operation_tables, operation) {
+        FOR_EACH_OPERATION (command_tables(), operation) {
             if (is_in_group(operation, group))
                 g_string_append_printf(help, "  %-16s  %s\n", operation->name, operation->help);
         }

@@ -3,6 +3,9 @@
 
 #include "ops/operation.h"
 
+/* Ends in NULL. */
+const Operation *const *command_tables(void);
+
 /* Fills the call's operation and values, among which are the options of every command. The
  * operation stays NULL when only --help, --version or the word of a `group` was given. */
 bool words_parse(char **words, Call *call, const char **group, GError **error);

@@ -51,6 +51,7 @@ definition_read(const DefinitionType *const *types, Origin origin, const YamlDoc
         .first_line = document->first_line,
         .source = text_copy(arena, document->source),
         .tree = value_copy(arena, document->root),
+        .is_confined = origin.is_confined,
     };
     Value tree = definition->tree;
     OptionReader reader = {
@@ -59,6 +60,10 @@ definition_read(const DefinitionType *const *types, Origin origin, const YamlDoc
     const DefinitionType *type = definition->type = type_of(types, &reader, tree, error);
     if (!type)
         return NULL;
+    if (origin.is_confined && !type->per_tenant) {
+        option_fail(&reader, tree, error, "a %s serves all tenants, so a tenant's user cannot write one", type->key);
+        return NULL;
+    }
 
     /* Expressions anywhere in the definition are compiled against these two. */
     if (type->per_tenant) {

@@ -28,6 +28,7 @@ typedef struct {
     Value secrets;      /* a list of what stands, as written, in options that are marked secret */
     int64_t version;    /* in the store; 0 when not applied */
     int64_t applied_at; /* that version, on the wall clock; set when it is read from the store */
+    bool is_confined;   /* a tenant's user wrote it: see ops/confinement.h */
 } Definition;
 
 void definition_free(Definition *definition);
@@ -40,6 +41,7 @@ typedef struct {
     Value tables; /* a tenant's, which take the place of the definition's own */
     Presets *presets;
     bool is_file; /* and not the store */
+    bool is_confined;
 } Origin;
 
 /* Each returns an array of Definitions, which frees them, or NULL. `types` ends in NULL. */

@@ -1,17 +1,30 @@
 #include "net/http_server.h"
 
 #include "base/lock.h"
+#include "net/http_watch.h"
 
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 256, IDLE_SECONDS = 15 };
+enum {
+    MOST_CONNECTIONS = 512,
+    IDLE_SECONDS = 15,
+    PAUSED_READER_SECONDS = 600, /* of a stream, as behind `| less` */
+    SLOWEST_BYTES_A_SECOND = 16 * 1024,
+    STREAM_BLOCK = 64 * 1024,
+};
+
+/* For the headers and the start of a body, once the first line has come. */
+static const Micros request_patience = 5 * SECOND;
+
+#define WHOLE_ADDRESS ""
 
 typedef struct {
     char *address;
     struct MHD_Daemon *daemon;
+    Watch *watch;
     GHashTable *routes; /* by path */
 } Listener;
 
@@ -27,21 +40,64 @@ static pthread_cond_t handled = PTHREAD_COND_INITIALIZER;
 static GList *listeners;
 
 typedef struct {
-    Arena *arena;
-    GString *body;
+    Incoming request;
+    GString *body; /* NULL until the headers have come */
     size_t most_body;
+    Micros deadline;
 } Upload;
+
+static Micros
+time_for(size_t bytes)
+{
+    return (Micros)bytes * SECOND / SLOWEST_BYTES_A_SECOND;
+}
+
+static void
+expect_until(struct MHD_Connection *connection, Micros deadline)
+{
+    watch_expect(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+        deadline);
+}
+
+static ssize_t
+read_stream(void *user, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
+{
+    BodyStream *stream = user;
+    ssize_t got = stream->read(stream, buffer, size);
+    return got > 0    ? got
+           : got == 0 ? MHD_CONTENT_READER_END_OF_STREAM
+                      : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+static void
+free_stream(void *stream)
+{
+    ((BodyStream *)stream)->free(stream);
+}
 
 static enum MHD_Result
 send_reply(struct MHD_Connection *connection, Outgoing reply)
 {
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        reply.body.size, (void *)reply.body.data, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response =
+        reply.stream ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK,
+                                                         read_stream, reply.stream, free_stream)
+                     : MHD_create_response_from_buffer(reply.body.size, (void *)reply.body.data,
+                                                       MHD_RESPMEM_MUST_COPY);
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, "Content-Type",
                             reply.content_type ? reply.content_type : "text/plain; charset=utf-8");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    for (size_t i = 0; i < reply.headers.size; i++)
+        MHD_add_response_header(response, reply.headers.members[i].key,
+                                reply.headers.members[i].value.text);
+
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                              (unsigned)(reply.stream ? PAUSED_READER_SECONDS : IDLE_SECONDS));
+    if (!reply.stream)
+        expect_until(connection,
+                     clock_monotonic() + IDLE_SECONDS * SECOND + time_for(reply.body.size));
     enum MHD_Result queued = MHD_queue_response(connection, reply.status, response);
     MHD_destroy_response(response);
     return queued;
@@ -72,7 +128,8 @@ static Route *
 enter_route(Listener *listener, const char *path)
 {
     LOCKED(&lock);
-    Route *route = g_hash_table_lookup(listener->routes, path);
+    Route *route = g_hash_table_lookup(listener->routes, WHOLE_ADDRESS);
+    route = route ? route : g_hash_table_lookup(listener->routes, path);
     if (!route || route->is_closing)
         return NULL;
     route->handling++;
@@ -87,15 +144,59 @@ leave_route(Route *route)
     pthread_cond_broadcast(&handled);
 }
 
-static enum MHD_Result
-begin_upload(struct MHD_Connection *connection, const Route *route, void **state)
+static const char *
+client_address(struct MHD_Connection *connection, Arena *arena)
 {
-    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
-    if (length && g_ascii_strtoull(length, NULL, 10) > route->config.most_body)
-        return send_reply(connection, (Outgoing){ MHD_HTTP_CONTENT_TOO_LARGE, NULL,
-                                                  TEXT("the body is too large\n") });
-    Upload *upload = *state = g_new(Upload, 1);
-    *upload = (Upload){ arena_new(), g_string_new(NULL), route->config.most_body };
+    const struct sockaddr *address =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    char host[NI_MAXHOST] = "";
+    getnameinfo(address,
+                address->sa_family == AF_INET ? sizeof(struct sockaddr_in)
+                                              : sizeof(struct sockaddr_in6),
+                host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    return arena_strdup(arena, host);
+}
+
+static void *
+on_first_line(void *unused G_GNUC_UNUSED, const char *target, struct MHD_Connection *connection)
+{
+    Arena *arena = arena_new();
+    Upload *upload = arena_array(arena, Upload, 1);
+    upload->request = (Incoming){ arena, .target = arena_strdup(arena, target ? target : ""),
+                                  .address = client_address(connection, arena) };
+    upload->deadline = clock_monotonic() + request_patience;
+    expect_until(connection, upload->deadline);
+    return upload;
+}
+
+static enum MHD_Result
+on_headers(struct MHD_Connection *connection, const RouteConfig *config, Upload *upload)
+{
+    Incoming *request = &upload->request;
+    request->headers = fields_of(connection, request->arena, MHD_HEADER_KIND);
+    request->query = fields_of(connection, request->arena, MHD_GET_ARGUMENT_KIND);
+    upload->body = g_string_new(NULL);
+    upload->most_body = config->most_body;
+
+    const char *length = value_as_text(value_get(request->headers, "content-length")).data;
+    int64_t size = value_get(request->headers, "transfer-encoding").kind ? -1
+                   : length ? (int64_t)MIN(g_ascii_strtoull(length, NULL, 10), INT64_MAX)
+                            : 0;
+    Outgoing refusal = config->admit ? config->admit(config->user, request, size) : (Outgoing){ 0 };
+    if (!refusal.status && size > (int64_t)config->most_body)
+        refusal = (Outgoing){ MHD_HTTP_CONTENT_TOO_LARGE, NULL, TEXT("the body is too large\n") };
+    return refusal.status ? send_reply(connection, refusal) : MHD_YES;
+}
+
+/* No reply can be queued in the middle of a body, so a chunked one that is too large is cut off. */
+static enum MHD_Result
+on_body(struct MHD_Connection *connection, Upload *upload, Text piece)
+{
+    if (upload->body->len + piece.size > upload->most_body)
+        return MHD_NO;
+    buffer_append(upload->body, piece);
+    upload->deadline += time_for(piece.size);
+    expect_until(connection, upload->deadline);
     return MHD_YES;
 }
 
@@ -104,43 +205,52 @@ on_request(void *listener, struct MHD_Connection *connection, const char *path, 
            const char *version G_GNUC_UNUSED, const char *data, size_t *size, void **state)
 {
     Upload *upload = *state;
-    if (upload && *size > 0) {
-        /* No reply can be queued in the middle of a body, so a chunked one that is too large is cut
-         * off. */
-        if (upload->body->len + *size > upload->most_body)
-            return MHD_NO;
-        buffer_append(upload->body, (Text){ data, *size });
-        *size = 0;
-        return MHD_YES;
-    }
+    Text piece = { data, *size };
+    *size = 0;
+    if (piece.size > 0)
+        return on_body(connection, upload, piece);
     Route *route = enter_route(listener, path);
     if (!route)
         return send_reply(connection,
                           (Outgoing){ MHD_HTTP_NOT_FOUND, NULL, TEXT("nothing is here\n") });
 
     enum MHD_Result result = MHD_NO;
-    if (upload) {
-        Incoming request = { upload->arena, method,
-                             fields_of(connection, upload->arena, MHD_HEADER_KIND),
-                             fields_of(connection, upload->arena, MHD_GET_ARGUMENT_KIND),
-                             text_of_buffer(upload->body) };
-        result = send_reply(connection, route->config.handle(route->config.user, &request));
+    upload->request.method = method;
+    if (upload->body) {
+        expect_until(connection, NEVER);
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+        upload->request.body = text_of_buffer(upload->body);
+        result = send_reply(connection, route->config.handle(route->config.user, &upload->request));
     } else {
-        result = begin_upload(connection, route, state);
+        result = on_headers(connection, &route->config, upload);
     }
     leave_route(route);
     return result;
 }
 
 static void
-on_completed(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
-             void **state, enum MHD_RequestTerminationCode why G_GNUC_UNUSED)
+on_completed(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection, void **state,
+             enum MHD_RequestTerminationCode why G_GNUC_UNUSED)
 {
-    g_autofree Upload *upload = g_steal_pointer(state);
+    Upload *upload = g_steal_pointer(state);
     if (!upload)
         return;
-    arena_unref(upload->arena);
-    g_string_free(upload->body, true);
+    expect_until(connection, clock_monotonic() + IDLE_SECONDS * SECOND);
+    if (upload->body)
+        g_string_free(upload->body, true);
+    arena_unref(upload->request.arena);
+}
+
+static void
+on_connection(void *watch, struct MHD_Connection *connection, void **watched,
+              enum MHD_ConnectionNotificationCode event)
+{
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        g_clear_pointer(watched, watch_remove);
+        return;
+    }
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *watched = watch_add(watch, socket, clock_monotonic() + IDLE_SECONDS * SECOND);
 }
 
 static int
@@ -175,14 +285,16 @@ listener_free(Listener *listener)
 {
     if (listener->daemon)
         MHD_stop_daemon(listener->daemon);
+    watch_free(listener->watch);
     g_hash_table_unref(listener->routes);
     g_free(listener->address);
     g_free(listener);
 }
 
 static Listener *
-listener_at(const char *address, GError **error)
+listener_at(const RouteConfig *config, GError **error)
 {
+    const char *address = config->address;
     for (GList *link = listeners; link; link = link->next) {
         if (g_str_equal(((Listener *)link->data)->address, address))
             return link->data;
@@ -191,12 +303,26 @@ listener_at(const char *address, GError **error)
     if (fd < 0)
         return NULL;
     Listener *listener = g_new(Listener, 1);
-    *listener = (Listener){ g_strdup(address), NULL, g_hash_table_new(g_str_hash, g_str_equal) };
+    *listener = (Listener){ g_strdup(address), NULL, watch_new(MOST_CONNECTIONS),
+                            g_hash_table_new(g_str_hash, g_str_equal) };
+    struct MHD_OptionItem options[] = {
+        { MHD_OPTION_LISTEN_SOCKET, fd },
+        /* With room for those that have been cut off, and whose threads are still ending. */
+        { MHD_OPTION_CONNECTION_LIMIT, 4 * MOST_CONNECTIONS },
+        { MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS },
+        { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, listener->watch },
+        { MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_first_line },
+        { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed },
+        /* Without TLS, the list ends here. */
+        { config->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, (char *)config->key },
+        { MHD_OPTION_HTTPS_MEM_CERT, 0, (char *)config->certificate },
+        { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2" },
+        { MHD_OPTION_END },
+    };
     listener->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, listener, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC
+            | (config->key ? MHD_USE_TLS : 0),
+        0, NULL, NULL, on_request, listener, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     if (!listener->daemon) {
         error_set(error, ERROR_FAILED, "cannot start a server on %s", address);
         listener_free(listener);
@@ -210,10 +336,13 @@ Route *
 route_add(RouteConfig config, GError **error)
 {
     LOCKED(&lock);
-    Listener *listener = listener_at(config.address, error);
+    Listener *listener = listener_at(&config, error);
     if (!listener)
         return NULL;
-    if (g_hash_table_contains(listener->routes, config.path)) {
+    config.path = config.path ? config.path : WHOLE_ADDRESS;
+    if (g_hash_table_contains(listener->routes, config.path)
+        || g_hash_table_contains(listener->routes, WHOLE_ADDRESS)
+        || (!*config.path && g_hash_table_size(listener->routes) > 0)) {
         error_set(error, ERROR_INVALID, "%s%s is taken", config.address, config.path);
         return NULL;
     }

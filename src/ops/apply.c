@@ -1,9 +1,11 @@
-/* Puts definitions into the store, and takes them out again. */
+/* Puts definitions into the store. */
 
 #include "data/diff.h"
 #include "defs/typed_secrets.h"
 #include "ops/catalog.h"
 #include "ops/definitions.h"
+
+#include <inttypes.h>
 
 static const Column applied_columns[] = { { "KIND", "kind" },     { "NAME", "name" },
                                           { "TENANT", "tenant" }, { "VERSION", "version" },
@@ -30,6 +32,9 @@ apply_one(Ops *ops, Definition *next, ApplyOptions options, Report *report, GErr
     Document stored;
     if (!store_get(ops->store, arena, catalog_key(next), LATEST_VERSION, &stored, error))
         return false;
+    if (options.base_version && options.base_version != stored.version)
+        return fail(error, ERROR_CONFLICT, "%s \"%s\" is at version %" PRId64 ", and this was made from version %" PRId64,
+                    next->type->key, next->name, stored.version, options.base_version);
     /* One that this release cannot read must not stand in the way of its correction. */
     g_autoptr(Definition) current = stored.version ? catalog_decode(ops, &stored, NULL) : NULL;
     Value unsaved;
@@ -38,7 +43,8 @@ apply_one(Ops *ops, Definition *next, ApplyOptions options, Report *report, GErr
         return false;
 
     bool is_same = current && text_equal(current->source, clean->source)
-                   && g_str_equal(current->folder, next->folder);
+                   && g_str_equal(current->folder, next->folder)
+                   && current->is_confined == next->is_confined;
     const Kind *kind = kind_of(next);
     if (current && kind->replace
         && !kind->replace(ops, current, clean, options.state, options.dry_run, error))
@@ -85,7 +91,7 @@ bool
 ops_apply(Ops *ops, GPtrArray *definitions, ApplyOptions options, Report *report, GError **error)
 {
     /* A rehearsal first, so that a refusal leaves none of them applied. */
-    ApplyOptions rehearsal = { true, options.state };
+    ApplyOptions rehearsal = { true, options.state, options.base_version };
     return (options.dry_run || definitions->len == 1
             || apply_each(ops, definitions, rehearsal, NULL, error))
            && apply_each(ops, definitions, options, report, error);
@@ -134,29 +140,4 @@ ops_rollback(Ops *ops, const char *name, StatePolicy state, Report *report, GErr
         g_ptr_array_add(definitions, definition);
     }
     return ops_apply(ops, definitions, (ApplyOptions){ .state = state }, report, error);
-}
-
-bool
-ops_export(Ops *ops, const char *name, Report *report, GError **error)
-{
-    g_autoptr(Arena) arena = arena_new();
-    Document *documents = NULL;
-    size_t count = 0;
-    if (!catalog_documents(ops, arena, NULL, name, &documents, &count, error))
-        return false;
-
-    for (size_t i = 0; i < count; i++) {
-        const DocumentKey *key = &documents[i].key;
-        Text source;
-        if (!catalog_source(arena, &documents[i], &source, error))
-            return false;
-        report_row(
-            report, NULL,
-            value_object_of(arena, MEMBER("kind", value_string(key->kind)),
-                            MEMBER("name", value_string(key->name)),
-                            MEMBER("tenant", value_string(*key->tenant ? key->tenant : NULL)),
-                            MEMBER("version", value_integer(arena, documents[i].version)),
-                            MEMBER("source", value_text(source))));
-    }
-    return true;
 }

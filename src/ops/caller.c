@@ -4,6 +4,15 @@ const char *const role_names[] = { "none", "viewer", "operator", "admin", NULL }
 
 G_DEFINE_QUARK(tenon_caller, caller_error)
 
+Role
+role_named(const char *name)
+{
+    Role role = ROLE_ADMIN;
+    while (role > ROLE_NONE && g_strcmp0(name, role_names[role]) != 0)
+        role--;
+    return role;
+}
+
 bool
 ops_require(const Ops *ops, Role role, const char *what, GError **error)
 {

@@ -9,6 +9,9 @@ typedef enum { ROLE_NONE, ROLE_VIEWER, ROLE_OPERATOR, ROLE_ADMIN } Role;
 /* Indexed by Role, and ends in NULL. */
 extern const char *const role_names[];
 
+/* ROLE_NONE for NULL, or for a name that is none of them. */
+Role role_named(const char *name);
+
 typedef struct {
     const char *name; /* a user's, or "token ID" */
     Role role;
@@ -18,7 +21,15 @@ typedef struct {
 
 /* The domain of the errors that refuse a caller. */
 GQuark caller_error_quark(void);
-typedef enum { CALLER_UNKNOWN, CALLER_FORBIDDEN, CALLER_TOO_FAST } CallerError;
+typedef enum { 
+    CALLER_UNKNOWN,
+    CALLER_BEFORE_SETUP, /* unknown, and there is no user yet */
+    CALLER_FORBIDDEN,
+    CALLER_TOO_FAST,
+    CALLER_TOO_LARGE,
+    CALLER_WRONG_METHOD,
+    CALLER_WRONG_TYPE,
+ } CallerError;
 
 #define refuse(error, code, ...)                                                                   \
     (g_set_error(error, caller_error_quark(), code, __VA_ARGS__), error_false())

@@ -1,7 +1,9 @@
 #include "ops/catalog.h"
 
+#include "base/log.h"
 #include "connectors/vendors/vendors.h"
 #include "data/json.h"
+#include "ops/confinement.h"
 #include "ops/kind.h"
 
 enum { BODY_FORMAT = 1 };
@@ -42,7 +44,8 @@ catalog_encode(Arena *arena, const Definition *definition, Text source)
                                MEMBER("file", escaped_path(arena, definition->file)),
                                MEMBER("folder", escaped_path(arena, definition->folder)),
                                MEMBER("first_line", value_integer(arena, definition->first_line)),
-                               MEMBER("source", value_text(source))));
+                               MEMBER("source", value_text(source)),
+                               MEMBER("confined", definition->is_confined ? value_bool(true) : VALUE_NONE)));
 }
 
 static bool
@@ -56,6 +59,14 @@ read_body(Arena *arena, const Document *document, Value *body, GError **error)
                    key->name);
 }
 
+static Origin
+origin_in(Arena *arena, Value body)
+{
+    return (Origin){ unescaped_path(arena, body, "file"), unescaped_path(arena, body, "folder"),
+                     (int)value_get_integer(body, "first_line", 1),
+                     .is_confined = value_get(body, "confined").kind };
+}
+
 bool
 catalog_source(Arena *arena, const Document *document, Text *source, GError **error)
 {
@@ -63,6 +74,16 @@ catalog_source(Arena *arena, const Document *document, Text *source, GError **er
     if (!read_body(arena, document, &body, error))
         return false;
     *source = value_as_text(value_get(body, "source"));
+    return true;
+}
+
+bool
+catalog_origin(Arena *arena, const Document *document, Origin *origin, GError **error)
+{
+    Value body;
+    if (!read_body(arena, document, &body, error))
+        return false;
+    *origin = origin_in(arena, body);
     return true;
 }
 
@@ -99,7 +120,7 @@ static Definition *
 copy_for(Ops *ops, const Definition *definition, const char *tenant, Value tables, GError **error)
 {
     Origin origin = { definition->file, definition->folder, definition->first_line, tables,
-                      ops->vendors };
+                      ops->vendors, .is_confined = definition->is_confined };
     return parse_one(origin, definition->source, tenant, error);
 }
 
@@ -110,8 +131,9 @@ decode_with(Ops *ops, const Document *document, Value tables, GError **error)
     Value body;
     if (!read_body(arena, document, &body, error))
         return NULL;
-    Origin origin = { unescaped_path(arena, body, "file"), unescaped_path(arena, body, "folder"),
-                      (int)value_get_integer(body, "first_line", 1), tables, ops->vendors };
+    Origin origin = origin_in(arena, body);
+    origin.tables = tables;
+    origin.presets = ops->vendors;
     Definition *definition =
         parse_one(origin, value_as_text(value_get(body, "source")), document->key.tenant, error);
     if (definition) {
@@ -141,7 +163,7 @@ static bool
 is_visible(const Ops *ops, const Document *document)
 {
     const char *tenant = document->key.tenant;
-    return ops->all_tenants || !*tenant || g_str_equal(tenant, ops_tenant(ops));
+    return ops->all_tenants || (*tenant ? g_str_equal(tenant, ops_tenant(ops)) : !ops_is_limited(ops));
 }
 
 static bool
@@ -156,7 +178,7 @@ fail_unknown_name(Ops *ops, const Document *all, size_t count, const DefinitionT
     for (size_t i = 0; i < count; i++) {
         if (!is_of_type(&all[i], type))
             continue;
-        if (g_str_equal(all[i].key.name, name))
+        if (g_str_equal(all[i].key.name, name) && !ops->caller)
             return error_hint(error, "tenant %s has one: add --tenant %s", all[i].key.tenant,
                               all[i].key.tenant);
         if (is_visible(ops, &all[i]))
@@ -171,6 +193,15 @@ bool
 catalog_documents(Ops *ops, Arena *arena, const DefinitionType *type, const char *name,
                   Document **documents, size_t *count, GError **error)
 {
+    if (type && type->per_tenant && name && !ops->all_tenants) {
+        *documents = arena_array(arena, Document, 1);
+        *count = 1;
+        if (!store_get(ops->store, arena, (DocumentKey){ ops_tenant(ops), type->key, name },
+                       LATEST_VERSION, *documents, error))
+            return false;
+        if ((*documents)->version)
+            return true;
+    }
     Document *all = NULL;
     size_t total = 0;
     if (!store_list(ops->store, arena, (DocumentKey){ 0 }, &all, &total, error))
@@ -258,9 +289,41 @@ chosen_tenants(Ops *ops, Arena *arena, GError **error)
     return tenants;
 }
 
-static bool
-add_once(GPtrArray *definitions, Definition *definition, GError **error)
+/* Takes the definition, and gives it its folder and its confinement.
+ *
+ * One that comes through the API has no folder of its own, so it keeps that of the one it replaces.
+ * One that replaces a confined one stays confined: an admin who edits a line of it has not read the
+ * others. */
+static Definition *
+settle(Ops *ops, Definition *taken, GError **error)
 {
+    g_autoptr(Definition) definition = taken;
+    if (!ops->caller && !definition->type->per_tenant)
+        return g_steal_pointer(&definition);
+    Arena *arena = definition->arena;
+    Document stored;
+    Origin earlier = { 0 };
+    if (!store_get(ops->store, arena, catalog_key(definition), LATEST_VERSION, &stored, error)
+        || (stored.version && !catalog_origin(arena, &stored, &earlier, error)))
+        return NULL;
+    bool inherits = earlier.is_confined && !definition->is_confined && !ops->trusts;
+    if (inherits)
+        log_warning("%s \"%s\" was written by a user of tenant %s, and stays confined; `tenon apply --trust` ends that",
+                    definition->type->key, definition->name, definition->tenant);
+    if (!ops->caller && !inherits)
+        return g_steal_pointer(&definition);
+
+    definition->is_confined |= inherits;
+    definition->folder = earlier.folder && !definition->is_confined
+                             ? earlier.folder
+                             : tenant_files(ops, arena, definition->tenant);
+    return copy_for(ops, definition, definition->tenant, VALUE_NONE, error);
+}
+
+static bool
+add_once(Ops *ops, GPtrArray *definitions, Definition *taken, GError **error)
+{
+    Definition *definition = taken ? settle(ops, taken, error) : NULL;
     if (!definition)
         return false;
     g_ptr_array_add(definitions, definition);
@@ -286,15 +349,28 @@ add_for_tenants(Ops *ops, GPtrArray *definitions, Definition *taken, const GPtrA
         return error_hint(error, "remove the `tenant` key to use it for any tenant");
     }
     if (definition->tenant || !definition->type->per_tenant)
-        return add_once(definitions, g_steal_pointer(&definition), error);
+        return add_once(ops, definitions, g_steal_pointer(&definition), error);
 
     for (guint i = 0; i + 1 < tenants->len; i++) {
-        if (!add_once(definitions, copy_for(ops, definition, tenants->pdata[i], VALUE_NONE, error),
+        if (!add_once(ops, definitions, copy_for(ops, definition, tenants->pdata[i], VALUE_NONE, error),
                       error))
             return false;
     }
     definition->tenant = arena_strdup(definition->arena, tenants->pdata[tenants->len - 1]);
-    return add_once(definitions, g_steal_pointer(&definition), error);
+    return add_once(ops, definitions, g_steal_pointer(&definition), error);
+}
+
+static GPtrArray *
+read_file(Ops *ops, Arena *arena, const char *path, GError **error)
+{
+    if (!ops->caller)
+        return definitions_load(definition_types(), ops->vendors, path, error);
+    Origin origin = { path, tenant_files(ops, arena, ops->tenant), 1, .presets = ops->vendors,
+                      .is_file = true, .is_confined = ops_is_limited(ops) };
+    Text source;
+    return ops_read_file(ops, arena, path, &source, error)
+               ? definitions_parse(definition_types(), origin, source, error)
+               : NULL;
 }
 
 GPtrArray *
@@ -308,7 +384,7 @@ catalog_read_files(Ops *ops, char *const *paths, GError **error)
     g_autoptr(GPtrArray) definitions = definition_array();
     for (; *paths; paths++) {
         g_autoptr(GPtrArray) read =
-            definitions_load(definition_types(), ops->vendors, *paths, error);
+            read_file(ops, arena, *paths, error);
         if (!read)
             return NULL;
         while (read->len > 0) {

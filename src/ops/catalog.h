@@ -12,6 +12,9 @@ Definition *catalog_decode(Ops *ops, const Document *document, GError **error);
 /* A definition's text as it was saved, without reading it. */
 bool catalog_source(Arena *arena, const Document *document, Text *source, GError **error);
 
+/* Where it came from, likewise. */
+bool catalog_origin(Arena *arena, const Document *document, Origin *origin, GError **error);
+
 /* The latest of each, for the caller's tenant or all; `type` and `name` may be NULL. Gives
  * ERROR_NOT_FOUND when a name matches none. */
 bool catalog_documents(Ops *ops, Arena *arena, const DefinitionType *type, const char *name,

@@ -15,6 +15,7 @@ bool ops_preview(Ops *ops, const char *target, Report *report, GError **error);
 typedef struct {
     bool dry_run;
     StatePolicy state;
+    int64_t base_version; /* unless 0, the version that the store must be at */
 } ApplyOptions;
 
 /* Saves those that differ from the store's, and sets each one's version. `report` may be NULL. */
@@ -24,14 +25,28 @@ bool ops_apply(Ops *ops, GPtrArray *definitions, ApplyOptions options, Report *r
 /* Applies the version before the current one again, as a new version. */
 bool ops_rollback(Ops *ops, const char *name, StatePolicy state, Report *report, GError **error);
 
-/* A row for each applied definition, or for `name`, with its text in "source". */
-bool ops_export(Ops *ops, const char *name, Report *report, GError **error);
+/* Names applied definitions. Either may be NULL for all. */
+typedef struct {
+    const char *kind, *name;
+} Naming;
+
+/* A row for each, with its text in "source". */
+bool ops_export(Ops *ops, Naming naming, Report *report, GError **error);
+
+/* The same for each of their versions, the latest first. */
+bool ops_versions(Ops *ops, Naming naming, Report *report, GError **error);
+
+/* Takes a definition out of the store, with its versions. A flow's records stay. */
+bool ops_remove(Ops *ops, Naming naming, Report *report, GError **error);
+
+/* One row: the JSON Schema of a definition. */
+bool ops_schema(Report *report);
 
 bool ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolicy state,
              Report *report, GError **error);
 
-/* `name` may be NULL for all. */
-bool ops_status(Ops *ops, const char *name, Report *report, GError **error);
+/* `type` and `name` may be NULL for all. */
+bool ops_status(Ops *ops, const DefinitionType *type, const char *name, Report *report, GError **error);
 
 /* The members that every row about a definition starts with. */
 #define DEFINITION_MEMBERS(definition)                                                             \

@@ -33,7 +33,7 @@ static const Column edit_columns[] = {
 static bool
 is_named(const Edit *edit)
 {
-    return edit->selection.ids && *edit->selection.ids;
+    return selection_names(&edit->selection);
 }
 
 /* A record that was named, or is UNKNOWN by request, is not passed over in silence. */
@@ -166,7 +166,8 @@ edit_flow(const OpenFlow *flow, void *user, GError **error)
 static bool
 run_edit(Ops *ops, const char *flow, Edit *edit, Report *report, GError **error)
 {
-    bool selects = is_named(edit) || edit->selection.status || edit->selection.search;
+    const Selection *selection = &edit->selection;
+    bool selects = is_named(edit) || selection->status || selection->search || selection->find || selection->cause;
     if (selects == (edit->job != NULL))
         return fail(error, ERROR_INVALID, "say which records: by ID, with --status or --search%s",
                     edit->action == RESOLVE ? ", or else with --job" : "");

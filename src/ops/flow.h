@@ -40,6 +40,9 @@ tally_attention(const Tally *tally)
 bool flow_is_paused(Ops *ops, const char *tenant, const char *name, bool *paused, GError **error);
 bool ops_pause(Ops *ops, const char *name, bool paused, Report *report, GError **error);
 
+/* Asks whichever process schedules the flow for a run. */
+bool ops_trigger(Ops *ops, const char *name, Report *report, GError **error);
+
 /* Reads the value of --from or --to. Leaves `time` alone when `text` is NULL. */
 bool time_argument(const char *flag, const char *text, GTimeZone *zone, Micros *time,
                    GError **error);

@@ -4,6 +4,7 @@
 #include "ops/catalog.h"
 #include "ops/definitions.h"
 #include "ops/flow.h"
+#include "ops/flow_turn.h"
 
 enum { LOG_ENTRIES_SEARCHED = 200 };
 
@@ -28,6 +29,14 @@ static const Column pause_columns[] = {
     { "FLOW", "name" }, { "TENANT", "tenant" }, { "PAUSED", "paused" }, { 0 }
 };
 
+static void
+report_pause(Report *report, const Definition *flow, bool paused)
+{
+    g_autoptr(Arena) arena = arena_new();
+    report_row(report, pause_columns,
+               value_object_of(arena, DEFINITION_MEMBERS(flow), MEMBER("paused", value_bool(paused))));
+}
+
 bool
 ops_pause(Ops *ops, const char *name, bool paused, Report *report, GError **error)
 {
@@ -41,10 +50,22 @@ ops_pause(Ops *ops, const char *name, bool paused, Report *report, GError **erro
                 && !store_put(ops->store, key, 0, TEXT(""), DROP_HISTORY, error))
             || (!paused && !store_delete(ops->store, key, error)))
             return false;
-        g_autoptr(Arena) arena = arena_new();
-        report_row(
-            report, pause_columns,
-            value_object_of(arena, DEFINITION_MEMBERS(flow), MEMBER("paused", value_bool(paused))));
+        report_pause(report, flow, paused);
+    }
+    return flows != NULL;
+}
+
+bool
+ops_trigger(Ops *ops, const char *name, Report *report, GError **error)
+{
+    g_autoptr(GPtrArray) flows = catalog_list(ops, &flow_kind.type, name, error);
+    for (guint i = 0; flows && i < flows->len; i++) {
+        const Definition *flow = flows->pdata[i];
+        bool paused = false;
+        if (!flow_is_paused(ops, flow->tenant, flow->name, &paused, error)
+            || !turn_ask(ops->store, flow->tenant, flow->name, error))
+            return false;
+        report_pause(report, flow, paused);
     }
     return flows != NULL;
 }

@@ -80,6 +80,14 @@ call_check(const Call *call, char *(*spell)(const Parameter *parameter), GError 
     return true;
 }
 
+bool
+call_changes_things(const Call *call)
+{
+    const Operation *operation = call->operation;
+    return operation->route && !g_str_has_prefix(operation->route, "GET ")
+           && !(operation->traits & CHANGES_NOTHING) && !call_switch(call, "dry-run");
+}
+
 const Parameter *
 operation_parameter(const Operation *operation, const char *name)
 {

@@ -40,7 +40,7 @@ enum {
     CHANGES_NOTHING = 1 << 1, /* stays out of the audit trail, as every GET does */
     FOR_EVERY_LOGIN = 1 << 2, /* it gives a limited login only what is ops->tenant's */
     NOT_FOR_TENANTS = 1 << 3,
-    NEEDS_SERVER = 1 << 4, /* a command only with --server */
+    NEEDS_NO_LOGIN = 1 << 4,
 };
 
 typedef struct Call Call;
@@ -63,6 +63,7 @@ struct Call {
     Report *report;
     GHashTable *values; /* a parameter's name → GPtrArray of its texts */
     int64_t page_size;  /* for a "limit" that was not given; 0 for all */
+    bool pages;         /* the caller follows report->next, so a list starts at its beginning */
 };
 
 /* NULL when it was not given. */
@@ -80,6 +81,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
 
 /* Refuses values that the parameters rule out. `spell` gives a name as the caller knows it. */
 bool call_check(const Call *call, char *(*spell)(const Parameter *parameter), GError **error);
+
+/* Whether it belongs in the audit trail. */
+bool call_changes_things(const Call *call);
 
 /* NULL when it has none of that name. */
 const Parameter *operation_parameter(const Operation *operation, const char *name);

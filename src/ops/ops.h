@@ -24,6 +24,7 @@ typedef struct Ops {
     void (*progress)(const char *line);
     const Caller *caller; /* who asks through the API; NULL for the process's own user */
     GHashTable *uploads;  /* the files that the caller sent: name → GBytes */
+    bool trusts;          /* what the caller applies is not confined, whatever it replaces */
     Service *service;     /* what `tenon serve` runs, in that process; otherwise NULL */
 } Ops;
 

@@ -147,13 +147,13 @@ ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolicy sta
 }
 
 bool
-ops_status(Ops *ops, const char *name, Report *report, GError **error)
+ops_status(Ops *ops, const DefinitionType *type, const char *name, Report *report, GError **error)
 {
     g_autoptr(GPtrArray) definitions =
-        name ? ops_find(ops, name, NULL, error) : catalog_list(ops, NULL, NULL, error);
+        name ? ops_find(ops, name, type, error) : catalog_list(ops, type, NULL, error);
     if (!definitions)
         return false;
-    if (definitions->len == 0)
+    if (definitions->len == 0 && !type)
         log_info("nothing has been applied for tenant %s", ops_tenant(ops));
 
     /* One that cannot be reached must not hide the others. */

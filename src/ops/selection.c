@@ -1,6 +1,6 @@
 #include "ops/selection.h"
 
-enum { SLICE = 512 };
+#include <inttypes.h>
 
 bool
 flows_each(Ops *ops, const char *name, LedgerMode mode, FlowVisitor visit, void *user,
@@ -57,37 +57,70 @@ value_mentions(Value value, const char *needle)
     return false;
 }
 
+/* Messages about one cause differ in the words that hold a digit: an order's number, an amount. */
+char *
+cause_of(const char *status_name, const char *problem)
+{
+    g_autoptr(GString) pattern = g_string_new(status_name);
+    for (const char *at = problem; *at;) {
+        size_t size = MAX(strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."), 1);
+        bool varies = strcspn(at, G_CSET_DIGITS) < size;
+        buffer_append(pattern, varies ? TEXT("#") : (Text){ at, size });
+        at += size;
+    }
+    return g_strdup_printf("%016" PRIx64, value_digest(value_text(text_of_buffer(pattern))));
+}
+
 typedef struct {
+    SeqWalk walk;
     Ledger *ledger;
-    int status;
-    const char *search;
+    const Selection *selection;
+    unsigned statuses; /* a bit for each, as users see them; 0 for any */
     Loading loading;
     RecordVisitor visit;
     void *user;
+
+    Arena *arena;
+    Records slice;
+    bool is_loaded;
 } Walk;
+
+static bool
+wants_status(const Walk *walk, RecordStatus status)
+{
+    return !walk->statuses || walk->statuses & 1U << shown_status(status);
+}
+
+static bool
+has_cause(const Record *record, const char *wanted)
+{
+    const char *problem = record_problem(record).data;
+    g_autofree char *cause =
+        problem ? cause_of(record_status_names[shown_status(record->state.status)], problem) : NULL;
+    return g_strcmp0(cause, wanted) == 0;
+}
 
 static bool
 is_selected(const Walk *walk, const Record *record)
 {
-    if (walk->status != ANY_STATUS && (int)shown_status(record->state.status) != walk->status)
-        return false;
+    const Selection *selection = walk->selection;
     Value searched[] = { value_text(record->id), value_text(record->number),
                          value_text(record->state.problem), record->content };
-    return !walk->search
-           || value_mentions(value_list(searched, G_N_ELEMENTS(searched)), walk->search);
+    return wants_status(walk, record->state.status)
+           && (!selection->cause || has_cause(record, selection->cause))
+           && (!selection->search
+               || value_mentions(value_list(searched, G_N_ELEMENTS(searched)), selection->search));
 }
 
 static bool
-visit_all(const Walk *walk, Arena *arena, Records records)
+visit_record(SeqWalk *base, size_t index)
 {
-    if (walk->loading == WITH_CONTENT || walk->search)
-        ledger_load(walk->ledger, arena, records);
-    for (size_t i = 0; i < records.count; i++) {
-        if (is_selected(walk, &records.items[i])
-            && !walk->visit(arena, &records.items[i], walk->user))
-            return false;
-    }
-    return true;
+    Walk *walk = (Walk *)base;
+    if (!walk->is_loaded && (walk->loading == WITH_CONTENT || walk->selection->search))
+        ledger_load(walk->ledger, walk->arena, walk->slice);
+    walk->is_loaded = true;
+    Record *record = &walk->slice.items[index];
+    return !is_selected(walk, record) || walk->visit(walk->arena, record, walk->user);
 }
 
 static Records
@@ -104,45 +137,82 @@ records_called(Ledger *ledger, Arena *arena, const char *name)
 
 /* Several stored statuses show as AWAIT. */
 static Records
-next_slice(const Walk *walk, Arena *arena, Seq after)
+records_after(const Walk *walk, Seq after, size_t most)
 {
-    if (walk->status == ANY_STATUS)
-        return ledger_records(walk->ledger, arena, (RecordQuery){ .after = after, .limit = SLICE });
-    GArray *merged = arena_adopt(arena, g_array_new(false, false, sizeof(Record)),
+    if (!walk->statuses)
+        return ledger_records(walk->ledger, walk->arena,
+                              (RecordQuery){ .after = after, .limit = most });
+    GArray *merged = arena_adopt(walk->arena, g_array_new(false, false, sizeof(Record)),
                                  (GDestroyNotify)g_array_unref);
     for (RecordStatus status = 0; status < RECORD_STATUSES; status++) {
-        if ((int)shown_status(status) != walk->status)
+        if (!wants_status(walk, status) || !*record_status_names[shown_status(status)])
             continue;
-        Records own =
-            ledger_records(walk->ledger, arena,
-                           (RecordQuery){ BY_STATUS, status, .after = after, .limit = SLICE });
+        Records own = ledger_records(walk->ledger, walk->arena,
+                                     (RecordQuery){ BY_STATUS, status, .after = after, .limit = most });
         g_array_append_vals(merged, own.items, own.count);
     }
     g_array_sort(merged, record_compare_seqs);
-    return (Records){ (Record *)merged->data, MIN(merged->len, SLICE) };
+    return (Records){ (Record *)merged->data, merged->len };
+}
+
+static size_t
+fetch_records(SeqWalk *base, Seq after, Seq before, size_t most)
+{
+    Walk *walk = (Walk *)base;
+    arena_reset(walk->arena);
+    const char *find = walk->selection->find;
+    Records found =
+        find ? records_called(walk->ledger, walk->arena, find) : records_after(walk, after, most);
+    walk->slice = (Records){ found.items };
+    walk->is_loaded = false;
+    for (size_t i = 0; i < found.count && walk->slice.count < most; i++) {
+        if (found.items[i].seq <= after || found.items[i].seq >= before)
+            continue;
+        base->seqs[walk->slice.count] = found.items[i].seq;
+        walk->slice.items[walk->slice.count++] = found.items[i];
+    }
+    return walk->slice.count;
+}
+
+static bool
+read_statuses(const Selection *selection, unsigned *statuses, GError **error)
+{
+    *statuses = selection->only_troubled || selection->cause ? ~(1U << RECORD_FINISHED) : 0;
+    if (!selection->status)
+        return true;
+    g_auto(GStrv) names = g_strsplit(selection->status, ",", 0);
+    *statuses = 0;
+    for (char **name = names; *name; name++) {
+        int status = ANY_STATUS;
+        if (!status_parse(g_strstrip(*name), record_status_names, &status, error))
+            return false;
+        *statuses |= 1U << (unsigned)status;
+    }
+    return *statuses || fail(error, ERROR_INVALID, "the status is blank");
 }
 
 bool
 records_each(Ledger *ledger, Selection selection, Loading loading, RecordVisitor visit, void *user,
              GError **error)
 {
-    Walk walk = { ledger, ANY_STATUS, selection.search, loading, visit, user };
-    if (!status_parse(selection.status, record_status_names, &walk.status, error))
-        return false;
-
     g_autoptr(Arena) arena = arena_new();
-    for (char *const *id = selection.ids; id && *id; id++, arena_reset(arena)) {
-        Records records = records_called(ledger, arena, *id);
-        if (records.count == 0)
-            return fail(error, ERROR_NOT_FOUND, "no record has the ID or number \"%s\"", *id);
-        if (!visit_all(&walk, arena, records))
-            return true;
+    Walk walk = { { ledger_tally(ledger)->last_record, fetch_records, visit_record },
+                  ledger, &selection, 0, loading, visit, user, arena };
+    if (!read_statuses(&selection, &walk.statuses, error))
+        return false;
+    if (!selection_names(&selection)) {
+        seq_walk(&walk.walk, selection.heading);
+        return true;
     }
-    for (Seq after = 0; !selection.ids || !*selection.ids; arena_reset(arena)) {
-        Records slice = next_slice(&walk, arena, after);
-        if (slice.count == 0 || !visit_all(&walk, arena, slice))
-            break;
-        after = slice.items[slice.count - 1].seq;
+    for (char *const *id = selection.ids; *id; id++, arena_reset(arena)) {
+        walk.slice = records_called(ledger, arena, *id);
+        walk.is_loaded = false;
+        if (walk.slice.count == 0)
+            return fail(error, ERROR_NOT_FOUND, "no record has the ID or number \"%s\"", *id);
+        for (size_t i = 0; i < walk.slice.count; i++) {
+            if (!visit_record(&walk.walk, i))
+                return true;
+        }
     }
     return true;
 }

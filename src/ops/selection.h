@@ -2,12 +2,26 @@
 #pragma once
 
 #include "ops/flow.h"
+#include "ops/seq_walk.h"
 
 typedef struct {
     char *const *ids; /* a record's ID, number or _id; ends in NULL; may be NULL */
-    const char *status;
+    const char *status; /* of records, also several with commas between */
     const char *search;
+    const char *find;  /* like one of `ids`, but it need not match */
+    const char *cause; /* as cause_of() gives it */
+    bool only_troubled; /* passes over FINISHED records, which have no problem to tell */
+    Heading heading;
 } Selection;
+
+static inline bool
+selection_names(const Selection *selection)
+{
+    return selection->ids && *selection->ids;
+}
+
+/* What problems of one cause have in common. The caller frees it. */
+char *cause_of(const char *status_name, const char *problem);
 
 /* An applied flow of one tenant, with its ledger inside a transaction. */
 typedef struct {

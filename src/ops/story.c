@@ -3,6 +3,9 @@
 #include "ops/records.h"
 #include "store/ranges.h"
 
+/* How far apart the clocks of the processes that read and sent a record may be. */
+static const Micros clock_doubt = MINUTE;
+
 /* Where a record stands among a job's documents, and how many there are. */
 typedef struct {
     int64_t slot; /* -1 when the job did not carry it */
@@ -83,21 +86,35 @@ reading_view(Ledger *ledger, Arena *arena, Seq seq)
         MEMBER("api", value_get(whole, "api")), MEMBER("request", value_get(whole, "params")));
 }
 
+/* Each job that carried a record wrote it once as it began, though the first may have had no need
+ * to, and once as it ended. */
+static int64_t
+most_sendings(const Record *record)
+{
+    return MAX(record->revision + (record->state.status == RECORD_QUEUE), 1);
+}
+
+/* No index leads from a record to its earlier jobs, so this looks back from its last. */
 Value
 record_story(Ledger *ledger, Arena *arena, const Record *record)
 {
     Builder sendings = { arena };
     g_autoptr(Arena) scratch = arena_new();
-    for (Seq seq = 0; (seq = ledger_job_after(ledger, TARGET_JOB, ANY_STATUS, seq))
-                      && seq <= record->state.target_job;
-         arena_reset(scratch)) {
-        Job job;
-        if (!ledger_job(ledger, scratch, TARGET_JOB, seq, JOB_BRIEF, &job))
-            break;
+    Job job;
+    for (Seq seq = record->state.target_job;
+         seq > 0 && (int64_t)sendings.count < most_sendings(record)
+         && ledger_job(ledger, scratch, TARGET_JOB, seq, JOB_BRIEF, &job)
+         && job.created_at > record->created_at - clock_doubt;
+         seq--, arena_reset(scratch)) {
         Place place = place_in(scratch, &job, record->seq);
-        if (place.slot >= 0 && ledger_job(ledger, arena, TARGET_JOB, seq, JOB_WHOLE, &job))
+        if (place.slot >= 0 && ledger_job(ledger, arena, TARGET_JOB, seq, JOB_WHOLE, &job)
+            && !job.is_pruned)
             builder_add(&sendings, sending_view(ledger, arena, &job, place));
     }
+    Value *latest_first = sendings.entries;
+    Builder in_order = { arena };
+    for (size_t i = sendings.count; i-- > 0;)
+        builder_add(&in_order, latest_first[i]);
     return value_object_of(arena, MEMBER("read", reading_view(ledger, arena, record->source_job)),
-                           MEMBER("sent", builder_list(&sendings)));
+                           MEMBER("sent", builder_list(&in_order)));
 }

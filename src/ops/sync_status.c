@@ -105,6 +105,7 @@ report_instance(const SyncConfig *config, size_t index, const Standing *all, Rep
                    value_integer(arena, MAX(standing->head - standing->applied, 0) + unrouted)),
             MEMBER("lag_seconds",
                    value_seconds(arena, MAX(standing->lag, unrouted ? all->outbox_age : 0))),
+            MEMBER("applied_events", value_integer(arena, standing->applied)),
             MEMBER("needs_load", value_bool(!standing->loaded)), MEMBER("heard_seconds", heard),
             PARKED_MEMBERS(arena, standing->parked),
             MEMBER("error", value_string(standing->error))));

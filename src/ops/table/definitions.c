@@ -18,6 +18,7 @@
     {                                                                                              \
         "target", "FILE|NAME", "A file, or an applied definition.", IS_NEEDED | IS_FILE | OR_NAME  \
     }
+#define KIND_PARAMETER { "kind", "KIND", "Its kind, where several share the name." }
 #define NAME_PARAMETER(traits)                                                                     \
     {                                                                                              \
         "name", "NAME", "An applied definition.", traits                                           \
@@ -82,7 +83,8 @@ run(const Call *call, GError **error)
 static bool
 apply(const Call *call, GError **error)
 {
-    ApplyOptions options = { .dry_run = call_switch(call, "dry-run") };
+    ApplyOptions options = { .dry_run = call_switch(call, "dry-run"), .base_version = call_number(call, "base-version", 0) };
+    call->ops->trusts = call_switch(call, "trust");
     if (!read_state_policy(call, &options.state, error))
         return false;
     g_autoptr(GPtrArray) definitions =
@@ -98,16 +100,40 @@ rollback(const Call *call, GError **error)
            && ops_rollback(call->ops, call_text(call, "name"), state, call->report, error);
 }
 
+static Naming
+naming_of(const Call *call)
+{
+    return (Naming){ call_text(call, "kind"), call_text(call, "name") };
+}
+
 static bool
 export_definitions(const Call *call, GError **error)
 {
-    return ops_export(call->ops, call_text(call, "name"), call->report, error);
+    return ops_export(call->ops, naming_of(call), call->report, error);
+}
+
+static bool
+versions(const Call *call, GError **error)
+{
+    return ops_versions(call->ops, naming_of(call), call->report, error);
+}
+
+static bool
+remove_definition(const Call *call, GError **error)
+{
+    return ops_remove(call->ops, naming_of(call), call->report, error);
+}
+
+static bool
+schema(const Call *call, GError **error G_GNUC_UNUSED)
+{
+    return ops_schema(call->report);
 }
 
 static bool
 status(const Call *call, GError **error)
 {
-    return ops_status(call->ops, call_text(call, "name"), call->report, error);
+    return ops_status(call->ops, NULL, call_text(call, "name"), call->report, error);
 }
 
 const Operation definition_operations[] = {
@@ -116,6 +142,7 @@ const Operation definition_operations[] = {
     { "explain", "GET /keys", ROLE_VIEWER, "List the keys of a definition, as in flow.source.http.",
       PARAMETERS({ "path", "KIND[.KEY…]", "Whose keys to list.", IS_ARGUMENT }), explain,
       FOR_EVERY_LOGIN },
+    { "schema", "GET /schema", ROLE_VIEWER, "Print the JSON Schema of definitions, for an editor.", NULL, schema, FOR_EVERY_LOGIN },
     { "check", "POST /tenants/{tenant}/check", ROLE_ADMIN, "Validate definitions.",
       PARAMETERS(FILES_PARAMETER, { "connect", NULL, "Also try each connection." }), check,
       CHANGES_NOTHING },
@@ -130,10 +157,16 @@ const Operation definition_operations[] = {
       run, IS_LONG },
     { "apply", "POST /tenants/{tenant}/definitions", ROLE_ADMIN, "Put definitions into the store.",
       PARAMETERS(FILES_PARAMETER, { "dry-run", NULL, "Show the difference, and change nothing." },
+{ "base-version", "N", "Refuse unless this is the version in the store.", IS_NUMBER },
+{ "trust", NULL, "End the confinement of what a tenant's user wrote." },
                  STATE_PARAMETERS),
       apply },
     { "export", "GET /tenants/{tenant}/definitions", ROLE_VIEWER, "Print the applied definitions.",
-      PARAMETERS(NAME_PARAMETER(IS_ARGUMENT)), export_definitions },
+      PARAMETERS(NAME_PARAMETER(IS_ARGUMENT), KIND_PARAMETER), export_definitions },
+    { "versions", "GET /tenants/{tenant}/definitions/{name}/versions", ROLE_VIEWER, "List a definition's versions, the latest first.",
+      PARAMETERS(NAME_PARAMETER(IS_NEEDED), KIND_PARAMETER), versions },
+    { "remove", "DELETE /tenants/{tenant}/definitions/{name}", ROLE_ADMIN, "Take a definition out of the store. A flow's records stay.",
+      PARAMETERS(NAME_PARAMETER(IS_NEEDED), KIND_PARAMETER), remove_definition },
     { "rollback", "POST /tenants/{tenant}/definitions/{name}/rollback", ROLE_ADMIN,
       "Go back to a definition's previous version.",
       PARAMETERS(NAME_PARAMETER(IS_NEEDED), STATE_PARAMETERS), rollback },

@@ -1,6 +1,7 @@
 /* The operations that look at a flow's records, jobs and log, and act on them. */
 
 #include "base/log.h"
+#include "ops/definitions.h"
 #include "ops/operation.h"
 #include "ops/records.h"
 
@@ -13,13 +14,10 @@
     {                                                                                              \
         "id", "ID", "A record's ID, number or _id.", IS_ARGUMENT | IS_REPEATED                     \
     }
-#define SELECTION_PARAMETERS                                                                       \
-    { "status", "NAME", "Only those with this status." },                                          \
-    {                                                                                              \
-        "search", "TEXT", "Only those that hold this text."                                        \
-    }
-#define LISTING_PARAMETERS                                                                         \
-    SELECTION_PARAMETERS, { "by-error", NULL, "Count them by cause." }, PAGING_PARAMETERS
+#define SEARCH_PARAMETER { "search", "TEXT", "Only those that hold this text." }
+#define SELECTION_PARAMETERS { "status", "NAME[,NAME…]", "Only those with such a status." }, SEARCH_PARAMETER, { "find", "ID", "Only those with this very ID or number; quick." }, { "cause", "KEY", "Only those with this cause, from --by-error --json." }
+#define LISTING_PARAMETERS { "by-error", NULL, "Count them by cause." }, { "newest", NULL, "The latest first." }, PAGING_PARAMETERS
+#define ROW_PARAMETERS { "status", "NAME", "Only those with this status." }, SEARCH_PARAMETER, LISTING_PARAMETERS
 
 static const char *
 flow_of(const Call *call)
@@ -30,15 +28,7 @@ flow_of(const Call *call)
 static Selection
 selection_of(const Call *call)
 {
-    return (Selection){ call_texts(call, "id"), call_text(call, "status"),
-                        call_text(call, "search") };
-}
-
-static Listing
-listing_of(const Call *call)
-{
-    return (Listing){ selection_of(call), call_switch(call, "by-error"),
-                      call_number(call, "limit", call->page_size) };
+    return listing_of(call).selection;
 }
 
 static bool
@@ -107,6 +97,18 @@ resume_flow(const Call *call, GError **error)
 }
 
 static bool
+trigger(const Call *call, GError **error)
+{
+    return ops_trigger(call->ops, flow_of(call), call->report, error);
+}
+
+static bool
+list_flows(const Call *call, GError **error)
+{
+    return ops_status(call->ops, &flow_kind.type, flow_of(call), call->report, error);
+}
+
+static bool
 backup(const Call *call, GError **error)
 {
     const char *folder = call_text(call, "folder");
@@ -117,22 +119,25 @@ backup(const Call *call, GError **error)
 }
 
 const Operation flow_operations[] = {
+    { "flow list", "GET /tenants/{tenant}/flows", ROLE_VIEWER, "Show how each flow stands.", NULL, list_flows },
+    { "flow show", "GET " FLOW_ROUTE, ROLE_VIEWER, "Show how one flow stands.", PARAMETERS(FLOW_PARAMETER), list_flows },
+    { "trigger", "POST " FLOW_ROUTE "/trigger", ROLE_OPERATOR, "Have the server run a flow now, and do not wait for it.", PARAMETERS(FLOW_PARAMETER), trigger },
     { "pause", "POST " FLOW_ROUTE "/pause", ROLE_OPERATOR, "Stop a flow's schedule.",
       PARAMETERS(FLOW_PARAMETER), pause_flow },
     { "resume", "POST " FLOW_ROUTE "/resume", ROLE_OPERATOR, "Restart a flow's schedule.",
       PARAMETERS(FLOW_PARAMETER), resume_flow },
     { "records", "GET " FLOW_ROUTE "/records", ROLE_VIEWER,
       "List a flow's records, or tell the whole story of those named.",
-      PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, LISTING_PARAMETERS), records },
+      PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, SELECTION_PARAMETERS, LISTING_PARAMETERS), records },
     { "jobs", "GET " FLOW_ROUTE "/jobs", ROLE_VIEWER,
       "List a flow's requests, or show those named in full.",
       PARAMETERS(
           FLOW_PARAMETER, { "id", "JOB", "A job's _id.", IS_ARGUMENT | IS_REPEATED },
           { "kind", "source|target", "Only those that read, or those that write.", IS_CHOICE },
-          LISTING_PARAMETERS),
+          ROW_PARAMETERS),
       jobs },
     { "logs", "GET " FLOW_ROUTE "/logs", ROLE_VIEWER, "List a flow's log.",
-      PARAMETERS(FLOW_PARAMETER, LISTING_PARAMETERS), logs },
+      PARAMETERS(FLOW_PARAMETER, ROW_PARAMETERS), logs },
     { "retry", "POST " FLOW_ROUTE "/retry", ROLE_OPERATOR,
       "Have the next run map and send records again.",
       PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, SELECTION_PARAMETERS,

@@ -1,4 +1,5 @@
 #include "ops/sync.h"
+#include "ops/definitions.h"
 #include "ops/operation.h"
 
 static const char *
@@ -17,6 +18,12 @@ static ParkedFilter
 filter_of(const Call *call)
 {
     return (ParkedFilter){ .table = call_text(call, "table"), .key = call_text(call, "key") };
+}
+
+static bool
+show(const Call *call, GError **error)
+{
+    return ops_status(call->ops, &sync_kind.type, sync_of(call), call->report, error);
 }
 
 static bool
@@ -87,6 +94,8 @@ remove_sync(const Call *call, GError **error)
     }
 
 const Operation sync_operations[] = {
+    { "sync list", "GET /syncs", ROLE_VIEWER, "Show how each sync stands.", NULL, show },
+    { "sync show", "GET /syncs/{sync}", ROLE_VIEWER, "Show how one sync stands.", PARAMETERS(SYNC_PARAMETER), show },
     { "sync publish", NULL, 0, "Run a sync's publisher alone, until stopped.",
       PARAMETERS(SYNC_PARAMETER), publish },
     { "sync receive", NULL, 0, "Run one instance's receiver alone, until stopped.",

@@ -4,6 +4,7 @@ extern const Operation definition_operations[];
 extern const Operation flow_operations[];
 extern const Operation sync_operations[];
 extern const Operation secret_operations[];
+extern const Operation access_operations[];
 
 /* In the order in which --help lists them. */
 // clang-format off
@@ -12,6 +13,7 @@ const Operation *const operation_tables[] = {
     flow_operations,
     sync_operations,
     secret_operations,
+    access_operations,
     NULL,
 };
 // clang-format on
