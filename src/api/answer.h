@@ -9,9 +9,9 @@ typedef struct {
     pthread_cond_t changed;
     GString *items, *messages; /* JSON, with commas between */
     bool is_full;
-    GPtrArray *steps;  /* the latest lines of progress */
-    int64_t changes;   /* of progress */
-    Micros ended_at;   /* on the wall clock; 0 while it runs */
+    GPtrArray *steps; /* the latest lines of progress */
+    int64_t changes;  /* of progress */
+    Micros ended_at;  /* on the wall clock; 0 while it runs */
     GError *failure;
 } Answer;
 

@@ -1,8 +1,8 @@
 #include "api/failure.h"
 
+#include "base/redact.h"
 #include "data/json.h"
 #include "ops/caller.h"
-#include "base/redact.h"
 
 enum { LONGEST_MESSAGE = 4000 };
 
@@ -59,8 +59,9 @@ with_place(Arena *arena, Value view)
         return view;
     view = value_with(arena, view, TEXT("file"),
                       value_string(arena_adopt(arena, g_match_info_fetch(found, 1), g_free)));
-    return value_with(arena, view, TEXT("line"),
-                      value_number(text_of(arena_adopt(arena, g_match_info_fetch(found, 2), g_free))));
+    return value_with(
+        arena, view, TEXT("line"),
+        value_number(text_of(arena_adopt(arena, g_match_info_fetch(found, 2), g_free))));
 }
 
 Value

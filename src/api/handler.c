@@ -33,23 +33,27 @@ static bool
 find_call(Invocation *self, const Incoming *request, GError **error)
 {
     g_autoptr(GError) unrouted = NULL;
-    bool is_routed = route_find(request->method, path_of(request) + strlen(API_ROOT), &self->call, &unrouted);
+    bool is_routed =
+        route_find(request->method, path_of(request) + strlen(API_ROOT), &self->call, &unrouted);
     bool is_open = is_routed && self->call.operation->traits & NEEDS_NO_LOGIN;
-    if (!session_check_site(request, error) || (!is_open && !session_identify(self, request, error)))
+    if (!session_check_site(request, error)
+        || (!is_open && !session_identify(self, request, error)))
         return false;
     if (!is_routed)
         g_propagate_error(error, g_steal_pointer(&unrouted));
     return is_routed;
 }
 
-/* Before the values are read, so that a refusal tells nothing; and after, as they may name a tenant. */
+/* Before the values are read, so that a refusal tells nothing; and after, as they may name a
+ * tenant. */
 static bool
 read_call(Invocation *self, const Incoming *request, GError **error)
 {
     Call *call = &self->call;
     if (!find_call(self, request, error))
         return false;
-    if (route_authorize(call, error) && values_read(request, call, error) && route_authorize(call, error))
+    if (route_authorize(call, error) && values_read(request, call, error)
+        && route_authorize(call, error))
         return true;
     if (g_error_matches(*error, caller_error_quark(), CALLER_FORBIDDEN))
         invocation_audit(self, true, *error);
@@ -76,7 +80,8 @@ choose_stream(Call *call, const Incoming *request, StreamFormat *format)
         *format = STREAM_EVENTS;
         return true;
     }
-    const char *asked = offers_download(call->operation) ? call_text(call, download_parameter.name) : NULL;
+    const char *asked =
+        offers_download(call->operation) ? call_text(call, download_parameter.name) : NULL;
     *format = g_strcmp0(asked, "csv") == 0 ? STREAM_CSV : STREAM_JSONL;
     call->pages = true;
     call->page_size = asked ? 0 : USUAL_PAGE;
@@ -88,7 +93,8 @@ check_page(const Call *call, GError **error)
 {
     int64_t limit = call_number(call, "limit", 1);
     return (limit >= 1 && limit <= LARGEST_PAGE)
-           || fail(error, ERROR_INVALID, "limit is from 1 to %d; format=jsonl gives every row", LARGEST_PAGE);
+           || fail(error, ERROR_INVALID, "limit is from 1 to %d; format=jsonl gives every row",
+                   LARGEST_PAGE);
 }
 
 static Outgoing
@@ -111,7 +117,8 @@ answer_call(Server *server, const Incoming *request)
     g_auto(Answer) answer;
     answer_init(&answer);
     invocation_run(self, &answer.output);
-    Outgoing reply = json_reply(answer.failure ? failure_status(answer.failure) : 200, answer_json(&answer, arena));
+    Outgoing reply = json_reply(answer.failure ? failure_status(answer.failure) : 200,
+                                answer_json(&answer, arena));
     reply.headers = value_object_of(arena, MEMBER("Set-Cookie", session_cookie(self, request)));
     return reply;
 }
@@ -144,8 +151,10 @@ static Outgoing
 answer_file(const ConsoleFile *file, const Incoming *request)
 {
     Arena *arena = request->arena;
-    const char *tag = arena_printf(arena, "\"%016" PRIx64 "\"", value_digest(value_text(file->body)));
-    bool is_known = text_equal(value_as_text(value_get(request->headers, "if-none-match")), text_of(tag));
+    const char *tag =
+        arena_printf(arena, "\"%016" PRIx64 "\"", value_digest(value_text(file->body)));
+    bool is_known =
+        text_equal(value_as_text(value_get(request->headers, "if-none-match")), text_of(tag));
     return (Outgoing){ is_known ? 304 : 200, file->content_type, file->body,
                        value_object_of(arena, MEMBER("ETag", value_string(tag)),
                                        MEMBER("Cache-Control", value_string("no-cache"))) };
@@ -166,7 +175,8 @@ answer(Server *server, const Incoming *request)
 
     g_autoptr(GError) error = NULL;
     if (only_reads && g_str_equal(path, "/readyz") && !is_ready(server))
-        error_set(&error, ERROR_UNAVAILABLE, "the server is starting or stopping, or cannot read its store");
+        error_set(&error, ERROR_UNAVAILABLE,
+                  "the server is starting or stopping, or cannot read its store");
     else if (!only_reads || (!g_str_equal(path, "/readyz") && !g_str_equal(path, "/healthz")))
         error_set(&error, ERROR_NOT_FOUND, "nothing is here");
     return error ? failure_reply(request->arena, error) : (Outgoing){ 200, NULL, TEXT("ok\n") };
@@ -191,7 +201,8 @@ with_common_headers(Arena *arena, Outgoing reply)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
         if (headers[i].applies && !value_get(reply.headers, headers[i].name).kind)
-            reply.headers = value_with(arena, reply.headers, text_of(headers[i].name), value_string(headers[i].value));
+            reply.headers = value_with(arena, reply.headers, text_of(headers[i].name),
+                                       value_string(headers[i].value));
     }
     return reply;
 }
@@ -226,9 +237,11 @@ admit_large(Server *server, const Incoming *request, int64_t size, GError **erro
         return false;
     size_t most = self->caller.role > ROLE_VIEWER ? LARGEST_BODY : SMALL_BODY;
     if (size < 0)
-        return most == LARGEST_BODY || refuse(error, CALLER_TOO_LARGE, "this body needs a Content-Length");
+        return most == LARGEST_BODY
+               || refuse(error, CALLER_TOO_LARGE, "this body needs a Content-Length");
     return (size_t)size <= most
-           || refuse(error, CALLER_TOO_LARGE, "this request's body may have %zu KiB at most", most >> 10);
+           || refuse(error, CALLER_TOO_LARGE, "this request's body may have %zu KiB at most",
+                     most >> 10);
 }
 
 Outgoing
@@ -236,7 +249,8 @@ server_admit(void *user, const Incoming *request, int64_t size)
 {
     Server *server = user;
     g_autoptr(GError) error = NULL;
-    if (has_started(server, &error) && ((size >= 0 && size <= SMALL_BODY) || admit_large(server, request, size, &error)))
+    if (has_started(server, &error)
+        && ((size >= 0 && size <= SMALL_BODY) || admit_large(server, request, size, &error)))
         return (Outgoing){ 0 };
     traffic_count(&server->traffic, failure_status(error), 0);
     return with_common_headers(request->arena, failure_reply(request->arena, error));

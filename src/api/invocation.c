@@ -25,9 +25,10 @@ take_message(LogSink *sink G_GNUC_UNUSED, LogLevel level, const char *text, cons
     g_autoptr(Arena) arena = arena_new();
     if (level > LEVEL_DEBUG)
         current->output->message(
-            current->output, value_object_of(arena, MEMBER("level", value_string(log_level_names[level])),
-                                             MEMBER("text", value_string(text)),
-                                             MEMBER("hint", hint ? value_string(hint) : VALUE_NONE)));
+            current->output,
+            value_object_of(arena, MEMBER("level", value_string(log_level_names[level])),
+                            MEMBER("text", value_string(text)),
+                            MEMBER("hint", hint ? value_string(hint) : VALUE_NONE)));
 }
 
 Invocation *

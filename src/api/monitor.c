@@ -13,8 +13,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-/* With many definitions, sampling slows down to this part of one core: 1/200 while nobody looks, and
- * 1/20 while someone does. */
+/* With many definitions, sampling slows down to this part of one core: 1/200 while nobody looks,
+ * and 1/20 while someone does. */
 enum { IDLE_SHARE = 200, WATCHED_SHARE = 20 };
 
 static const Micros usual_interval = 5 * SECOND;
@@ -46,8 +46,8 @@ typedef struct {
     pthread_cond_t sampled;
     Arena *arena;
     GArray *observations;
-    GHashTable *subjects; /* by owner, name and instance */
-    Micros since, until;  /* the first sample and the latest, on the wall clock */
+    GHashTable *subjects;        /* by owner, name and instance */
+    Micros since, until;         /* the first sample and the latest, on the wall clock */
     Micros began_at, changed_at; /* the latest sample, and the latest change that it was told of */
     Micros cost;
 } Sampler;
@@ -61,7 +61,8 @@ take_row(Report *report, const Column *columns G_GNUC_UNUSED, Value row)
 {
     Sampler *sampler = (Sampler *)report;
     Arena *arena = sampler->next_arena;
-    row = value_with(arena, value_copy(arena, row), TEXT("sampled_at"), value_seconds(arena, clock_wall()));
+    row = value_with(arena, value_copy(arena, row), TEXT("sampled_at"),
+                     value_seconds(arena, clock_wall()));
     g_array_append_vals(sampler->next, &(Observation){ sampler->owner, row }, 1);
     return true;
 }
@@ -87,7 +88,8 @@ observe(Sampler *sampler, const Document *document)
         return;
     if (sampler->next->len == first)
         take_row(&sampler->report, NULL,
-                 value_object_of(arena, MEMBER("kind", value_string(key.kind)), MEMBER("name", value_string(key.name)),
+                 value_object_of(arena, MEMBER("kind", value_string(key.kind)),
+                                 MEMBER("name", value_string(key.name)),
                                  MEMBER("tenant", value_string(sampler->ops.tenant))));
     Value *row = &g_array_index(sampler->next, Observation, first).row;
     *row = value_with(arena, *row, TEXT("error"), value_get(failure_view(arena, error), "message"));
@@ -106,9 +108,12 @@ measure(Value row, Sample *sample)
 {
     Value counts = value_get(row, "counts");
     double applied = number_at(row, "applied_events");
-    sample->measures[MEASURE_READ] = counts.kind ? number_at(row, "records") : applied + number_at(row, "lag_events");
-    sample->measures[MEASURE_DELIVERED] = number_at(counts, "FINISHED") + number_at(counts, "REPEAT") + applied;
-    sample->measures[MEASURE_ERRORS] = number_at(row, "attention") + number_at(row, "dead") + number_at(row, "held");
+    sample->measures[MEASURE_READ] =
+        counts.kind ? number_at(row, "records") : applied + number_at(row, "lag_events");
+    sample->measures[MEASURE_DELIVERED] =
+        number_at(counts, "FINISHED") + number_at(counts, "REPEAT") + applied;
+    sample->measures[MEASURE_ERRORS] =
+        number_at(row, "attention") + number_at(row, "dead") + number_at(row, "held");
     sample->measures[MEASURE_LAG] = number_at(row, "lag_seconds");
     return counts.kind || value_get(row, "instance").kind;
 }
@@ -130,13 +135,17 @@ add_to_series(Sampler *sampler, const Observation *seen, Micros previous)
     if (!measure(seen->row, &sample))
         return;
     const char *name = value_get(seen->row, "name").text;
-    g_autofree char *key = g_strjoin(" ", seen->owner, name, value_as_text(value_get(seen->row, "instance")).data, NULL);
+    g_autofree char *key = g_strjoin(" ", seen->owner, name,
+                                     value_as_text(value_get(seen->row, "instance")).data, NULL);
     Subject *subject = g_hash_table_lookup(sampler->subjects, key);
     if (!subject) {
         subject = g_new(Subject, 1);
         /* A flow that has come since the last sample has done all that it shows since then. */
-        bool is_new = sampler->kind == &flow_kind && value_get_integer(seen->row, "version", 0) == 1;
-        *subject = (Subject){ { .last.at = is_new ? previous : 0 }, g_strdup(seen->owner), g_strdup(name) };
+        bool is_new =
+            sampler->kind == &flow_kind && value_get_integer(seen->row, "version", 0) == 1;
+        *subject = (Subject){ { .last.at = is_new ? previous : 0 },
+                              g_strdup(seen->owner),
+                              g_strdup(name) };
         g_hash_table_insert(sampler->subjects, g_steal_pointer(&key), subject);
     }
     series_add(&subject->series, sample);
@@ -190,8 +199,8 @@ take_sample(Sampler *sampler)
 }
 
 static void
-drop_message(LogSink *sink G_GNUC_UNUSED, LogLevel level G_GNUC_UNUSED, const char *message G_GNUC_UNUSED,
-             const char *hint G_GNUC_UNUSED)
+drop_message(LogSink *sink G_GNUC_UNUSED, LogLevel level G_GNUC_UNUSED,
+             const char *message G_GNUC_UNUSED, const char *hint G_GNUC_UNUSED)
 {
 }
 
@@ -206,7 +215,8 @@ keep_sampling(void *argument)
         eventfd_read(sampler->ops.wake_fd, &wakes);
         take_sample(sampler);
         Micros rest = MAX(usual_interval, sampler->cost * IDLE_SHARE);
-        wait_for_fd(sampler->ops.wake_fd, POLLIN, clock_monotonic() + rest, sampler->ops.stop, NULL);
+        wait_for_fd(sampler->ops.wake_fd, POLLIN, clock_monotonic() + rest, sampler->ops.stop,
+                    NULL);
     }
     log_set_thread_sink(NULL);
     return NULL;
@@ -232,9 +242,13 @@ monitor_start(Ops *ops)
         if (!(*kind)->status)
             continue;
         Sampler *sampler = g_new(Sampler, 1);
-        *sampler = (Sampler){ { take_row }, *kind, ops_for_thread(ops), .lock = PTHREAD_MUTEX_INITIALIZER,
+        *sampler = (Sampler){ { take_row },
+                              *kind,
+                              ops_for_thread(ops),
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
                               .sampled = PTHREAD_COND_INITIALIZER,
-                              .subjects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, subject_free) };
+                              .subjects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                                subject_free) };
         sampler->thread = thread_start("monitor", keep_sampling, sampler);
         g_ptr_array_add(monitor->samplers, sampler);
     }
@@ -268,7 +282,8 @@ freshen(Sampler *sampler)
     if (!is_stale || age < sampler->cost * WATCHED_SHARE)
         return;
     ops_notify(&sampler->ops);
-    while (sampler->began_at < now && thread_wait_until(&sampler->sampled, &sampler->lock, now + reader_patience))
+    while (sampler->began_at < now
+           && thread_wait_until(&sampler->sampled, &sampler->lock, now + reader_patience))
         continue;
 }
 
@@ -305,13 +320,15 @@ static bool
 overview(const Call *call, GError **error G_GNUC_UNUSED)
 {
     Invocation *self = invocation_of(call);
-    Value rows = monitor_rows(self->server->monitor, self->arena, tenant_shown(call->ops), !ops_is_limited(call->ops));
+    Value rows = monitor_rows(self->server->monitor, self->arena, tenant_shown(call->ops),
+                              !ops_is_limited(call->ops));
     for (size_t i = 0; i < rows.size; i++) {
         Sample sample;
         measure(rows.items[i], &sample);
-        call->report->attention |= sample.measures[MEASURE_ERRORS] > 0
-                                   || !value_is_absent(value_get(rows.items[i], "error"))
-                                   || value_get(value_get(rows.items[i], "last_run"), "problem").kind;
+        call->report->attention |=
+            sample.measures[MEASURE_ERRORS] > 0
+            || !value_is_absent(value_get(rows.items[i], "error"))
+            || value_get(value_get(rows.items[i], "last_run"), "problem").kind;
         report_row(call->report, NULL, rows.items[i]);
     }
     return true;
@@ -326,7 +343,8 @@ series_of(Sampler *sampler, const Call *call)
     freshen(sampler);
     GHashTableIter subjects;
     Subject *subject = NULL;
-    for (g_hash_table_iter_init(&subjects, sampler->subjects); g_hash_table_iter_next(&subjects, NULL, (void **)&subject);) {
+    for (g_hash_table_iter_init(&subjects, sampler->subjects);
+         g_hash_table_iter_next(&subjects, NULL, (void **)&subject);) {
         if (is_wanted(subject->owner, tenant_shown(call->ops), !ops_is_limited(call->ops))
             && (!name || g_str_equal(name, subject->name)))
             g_ptr_array_add(chosen, &subject->series);
@@ -350,7 +368,8 @@ series(const Call *call, GError **error G_GNUC_UNUSED)
 
 const Operation monitor_operations[] = {
     { "overview", "GET /tenants/{tenant}/overview", ROLE_VIEWER,
-      "Give the rows of status from the latest sample, which waits for no database.", NULL, overview },
+      "Give the rows of status from the latest sample, which waits for no database.", NULL,
+      overview },
     { "series", "GET /tenants/{tenant}/series", ROLE_VIEWER,
       "Give throughput, errors and lag over time, since the server started.",
       PARAMETERS({ "kind", "flow|sync", "Of which. Default: flow.", IS_CHOICE },

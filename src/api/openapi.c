@@ -68,25 +68,29 @@ static const char frame[] =
     "    get: { operationId: openapi, summary: Give this document.,\n"
     "           responses: { '200': { description: It. } } }\n";
 
-static const Parameter tenant_parameter = {
-    "tenant", "NAME",
-    "A name; " ALL_TENANTS " for all; or " NO_TENANT_NAMED " to name none, as a command without --tenant does."
-};
+static const Parameter tenant_parameter = { "tenant", "NAME",
+                                            "A name; " ALL_TENANTS " for all; or " NO_TENANT_NAMED
+                                            " to name none, as a command without --tenant does." };
 
 static Value
 reference(Arena *arena, const char *name)
 {
-    return value_object_of(arena, MEMBER("$ref", value_string(arena_printf(arena, "#/components/%s", name))));
+    return value_object_of(
+        arena, MEMBER("$ref", value_string(arena_printf(arena, "#/components/%s", name))));
 }
 
 static Value
 schema_of(Arena *arena, const Parameter *parameter)
 {
-    const char *type = !parameter->placeholder ? "boolean" : parameter->traits & IS_NUMBER ? "integer" : "string";
+    const char *type = !parameter->placeholder         ? "boolean"
+                       : parameter->traits & IS_NUMBER ? "integer"
+                                                       : "string";
     Value schema = value_object_of(arena, MEMBER("type", value_string(type)));
     if (parameter->traits & IS_CHOICE) {
         Builder choices = { arena };
-        for (char **word = arena_adopt(arena, g_strsplit(parameter->placeholder, "|", 0), (GDestroyNotify)g_strfreev); *word; word++)
+        for (char **word = arena_adopt(arena, g_strsplit(parameter->placeholder, "|", 0),
+                                       (GDestroyNotify)g_strfreev);
+             *word; word++)
             builder_add(&choices, value_string(*word));
         schema = value_with(arena, schema, TEXT("enum"), builder_list(&choices));
     }
@@ -97,9 +101,9 @@ schema_of(Arena *arena, const Parameter *parameter)
             builder_add(&forms, schema);
         schema = value_object_of(arena, MEMBER("oneOf", builder_list(&forms)));
     }
-    return parameter->traits & IS_REPEATED
-               ? value_object_of(arena, MEMBER("type", value_string("array")), MEMBER("items", schema))
-               : schema;
+    return parameter->traits & IS_REPEATED ? value_object_of(
+               arena, MEMBER("type", value_string("array")), MEMBER("items", schema))
+                                           : schema;
 }
 
 static Value
@@ -111,11 +115,13 @@ name_of(Arena *arena, const Parameter *parameter)
 static Value
 parameter_view(Arena *arena, const Parameter *parameter, bool is_in_path)
 {
-    return value_object_of(arena, MEMBER("name", is_in_path ? value_string(parameter->name) : name_of(arena, parameter)),
-                           MEMBER("in", value_string(is_in_path ? "path" : "query")),
-                           MEMBER("required", value_bool(is_in_path || parameter->traits & IS_REQUIRED)),
-                           MEMBER("description", value_string(parameter->help)),
-                           MEMBER("schema", schema_of(arena, parameter)));
+    return value_object_of(
+        arena,
+        MEMBER("name", is_in_path ? value_string(parameter->name) : name_of(arena, parameter)),
+        MEMBER("in", value_string(is_in_path ? "path" : "query")),
+        MEMBER("required", value_bool(is_in_path || parameter->traits & IS_REQUIRED)),
+        MEMBER("description", value_string(parameter->help)),
+        MEMBER("schema", schema_of(arena, parameter)));
 }
 
 static Value
@@ -144,40 +150,49 @@ body_view(Arena *arena, const Operation *operation)
             continue;
         Value name = name_of(arena, parameter);
         builder_put(&properties, value_as_text(name),
-                    value_with(arena, schema_of(arena, parameter), TEXT("description"), value_string(parameter->help)));
+                    value_with(arena, schema_of(arena, parameter), TEXT("description"),
+                               value_string(parameter->help)));
         if (parameter->traits & IS_REQUIRED)
             builder_add(&required, name);
     }
-    Value schema = value_object_of(arena, MEMBER("type", value_string("object")),
-                                   MEMBER("required", required.count ? builder_list(&required) : VALUE_NONE),
-                                   MEMBER("properties", builder_object(&properties)));
-    Value content = value_object_of(arena, MEMBER("application/json", value_object_of(arena, MEMBER("schema", schema))));
-    return properties.count ? value_object_of(arena, MEMBER("required", value_bool(required.count > 0)), MEMBER("content", content))
-                            : VALUE_NONE;
+    Value schema =
+        value_object_of(arena, MEMBER("type", value_string("object")),
+                        MEMBER("required", required.count ? builder_list(&required) : VALUE_NONE),
+                        MEMBER("properties", builder_object(&properties)));
+    Value content = value_object_of(
+        arena, MEMBER("application/json", value_object_of(arena, MEMBER("schema", schema))));
+    return properties.count
+               ? value_object_of(arena, MEMBER("required", value_bool(required.count > 0)),
+                                 MEMBER("content", content))
+               : VALUE_NONE;
 }
 
 static Value
 operation_view(Arena *arena, const Operation *operation)
 {
     Value responses = value_object_of(arena,
-                                      operation->traits & IS_LONG ? MEMBER("202", reference(arena, "responses/Started"))
-                                                                  : MEMBER("200", reference(arena, "responses/Done")),
+                                      operation->traits & IS_LONG
+                                          ? MEMBER("202", reference(arena, "responses/Started"))
+                                          : MEMBER("200", reference(arena, "responses/Done")),
                                       MEMBER("default", reference(arena, "responses/Failed")));
     return value_object_of(
-        arena, MEMBER("operationId", value_string(g_strdelimit(arena_strdup(arena, operation->name), " ", '_'))),
+        arena,
+        MEMBER("operationId",
+               value_string(g_strdelimit(arena_strdup(arena, operation->name), " ", '_'))),
         MEMBER("summary", value_string(operation->help)),
         MEMBER("x-role", value_string(role_names[operation->role])),
         MEMBER("x-for-tenants", value_bool(route_is_for_tenants(operation))),
         MEMBER("security", operation->traits & NEEDS_NO_LOGIN ? value_list(NULL, 0) : VALUE_NONE),
-        MEMBER("parameters", parameters_view(arena, operation)), MEMBER("requestBody", body_view(arena, operation)),
-        MEMBER("responses", responses));
+        MEMBER("parameters", parameters_view(arena, operation)),
+        MEMBER("requestBody", body_view(arena, operation)), MEMBER("responses", responses));
 }
 
 /* Sets `value` under `keys`, which end in NULL. */
 static Value
 with_inside(Arena *arena, Value object, const char *const *keys, Value value)
 {
-    return *keys ? value_with(arena, object, text_of(*keys), with_inside(arena, value_get(object, *keys), keys + 1, value))
+    return *keys ? value_with(arena, object, text_of(*keys),
+                              with_inside(arena, value_get(object, *keys), keys + 1, value))
                  : value;
 }
 
@@ -189,12 +204,16 @@ openapi_document(Arena *arena)
     g_autoptr(GError) error = NULL;
     if (!yaml_read(arena, "openapi", 1, text_of(frame), &parsed, &count, &error))
         g_error("%s", error->message);
-    Value document = with_inside(arena, parsed->root, (const char *[]){ "components", "schemas", "Code", NULL },
-                                 value_object_of(arena, MEMBER("type", value_string("string")), MEMBER("enum", failure_codes(arena))));
+    Value document =
+        with_inside(arena, parsed->root, (const char *[]){ "components", "schemas", "Code", NULL },
+                    value_object_of(arena, MEMBER("type", value_string("string")),
+                                    MEMBER("enum", failure_codes(arena))));
     for (const Operation *const *operation = routed_operations(); *operation; operation++) {
         const char *path = arena_printf(arena, API_ROOT "%s", route_path(*operation));
-        const char *method = arena_adopt(arena, g_ascii_strdown(route_method(arena, *operation), -1), g_free);
-        document = with_inside(arena, document, (const char *[]){ "paths", path, method, NULL }, operation_view(arena, *operation));
+        const char *method =
+            arena_adopt(arena, g_ascii_strdown(route_method(arena, *operation), -1), g_free);
+        document = with_inside(arena, document, (const char *[]){ "paths", path, method, NULL },
+                               operation_view(arena, *operation));
     }
     return document;
 }

@@ -10,7 +10,8 @@ enum { SETUP_CODE_BYTES = 16 };
 
 /* The HTTP library would say only that it could not start. */
 static bool
-read_tls(const Ops *ops, Arena *arena, const ServeOptions *options, RouteConfig *config, GError **error)
+read_tls(const Ops *ops, Arena *arena, const ServeOptions *options, RouteConfig *config,
+         GError **error)
 {
     if (!options->certificate != !options->key)
         return fail(error, ERROR_INVALID, "--tls-certificate and --tls-key go together");
@@ -24,10 +25,12 @@ read_tls(const Ops *ops, Arena *arena, const ServeOptions *options, RouteConfig 
     config->certificate = certificate.data;
     config->key = key.data;
 
-    SSL_CTX *trial = arena_adopt(arena, SSL_CTX_new(TLS_server_method()), (GDestroyNotify)SSL_CTX_free);
+    SSL_CTX *trial =
+        arena_adopt(arena, SSL_CTX_new(TLS_server_method()), (GDestroyNotify)SSL_CTX_free);
     SSL_CTX_set_default_passwd_cb_userdata(trial, "");
     if (SSL_CTX_use_certificate_chain_file(trial, options->certificate) != 1)
-        return fail(error, ERROR_INVALID, "%s holds no usable certificate in PEM", options->certificate);
+        return fail(error, ERROR_INVALID, "%s holds no usable certificate in PEM",
+                    options->certificate);
     return (SSL_CTX_use_PrivateKey_file(trial, options->key, SSL_FILETYPE_PEM) == 1
             && SSL_CTX_check_private_key(trial) == 1)
            || fail(error, ERROR_INVALID, "%s is not the key of %s, in PEM and with no password",
@@ -39,8 +42,10 @@ announce(const Server *server, const char *address, const char *setup_code)
 {
     const char *scheme = server->is_tls ? "https" : "http";
     log_info("tenon " TENON_VERSION " serves %s://%s", scheme, address);
-    if (!server->is_tls && !g_str_has_prefix(address, "127.") && !g_str_has_prefix(address, "[::1]"))
-        log_warning("passwords and tokens cross the network as they are: give --tls-certificate and --tls-key, or put a proxy with TLS in front");
+    if (!server->is_tls && !g_str_has_prefix(address, "127.")
+        && !g_str_has_prefix(address, "[::1]"))
+        log_warning(
+            "passwords and tokens cross the network as they are: give --tls-certificate and --tls-key, or put a proxy with TLS in front");
     if (setup_code)
         log_info("to make the first admin, open %s://%s/#/setup/%s", scheme, address, setup_code);
 }
@@ -78,9 +83,11 @@ server_run(Ops *ops, const ServeOptions *options, GError **error)
     g_autoptr(Arena) arena = arena_new();
     Server server = { ops, options->key != NULL, .lock = PTHREAD_MUTEX_INITIALIZER,
                       .ended = PTHREAD_COND_INITIALIZER };
-    RouteConfig config = { options->address, NULL, LARGEST_BODY, server_handle, &server, server_admit };
+    RouteConfig config = { options->address, NULL,    LARGEST_BODY,
+                           server_handle,    &server, server_admit };
     bool has_users = false;
-    if (!read_tls(ops, arena, options, &config, error) || !users_exist(ops->store, &has_users, error))
+    if (!read_tls(ops, arena, options, &config, error)
+        || !users_exist(ops->store, &has_users, error))
         return false;
     server.setup_code = has_users ? NULL : random_hex(arena, SETUP_CODE_BYTES);
     server.traffic.started_at = clock_wall();

@@ -57,8 +57,9 @@ session_identify(Invocation *self, const Incoming *request, GError **error)
     }
     self->session = key_in_cookie(self->arena, header(request, "cookie"));
     if (!self->session)
-        return refuse(error, CALLER_UNKNOWN,
-                      "sign in, or send \"Authorization: Bearer\" with a token from `tenon token create`");
+        return refuse(
+            error, CALLER_UNKNOWN,
+            "sign in, or send \"Authorization: Bearer\" with a token from `tenon token create`");
     if (!caller_of_session(store, self->arena, self->session, &self->caller, error))
         return false;
     return only_reads(request)
@@ -73,10 +74,12 @@ session_cookie(const Invocation *self, const Incoming *request)
 {
     if (!self->cookie)
         return VALUE_NONE;
-    bool is_secure = self->server->is_tls || g_strcmp0(header(request, "x-forwarded-proto"), "https") == 0;
+    bool is_secure =
+        self->server->is_tls || g_strcmp0(header(request, "x-forwarded-proto"), "https") == 0;
     return value_string(arena_printf(
-        request->arena, COOKIE_NAME "=%s; Path=" API_ROOT "; Max-Age=%d; HttpOnly; SameSite=Strict%s",
-        self->cookie, *self->cookie ? (int)(SESSION_LIFE / SECOND) : 0, is_secure ? "; Secure" : ""));
+        request->arena,
+        COOKIE_NAME "=%s; Path=" API_ROOT "; Max-Age=%d; HttpOnly; SameSite=Strict%s", self->cookie,
+        *self->cookie ? (int)(SESSION_LIFE / SECOND) : 0, is_secure ? "; Secure" : ""));
 }
 
 static bool
@@ -132,7 +135,8 @@ static bool
 sign_in(const Call *call, GError **error)
 {
     Login user;
-    bool is_right = try_password(call, call_text(call, "name"), call_text(call, "password"), &user, error);
+    bool is_right =
+        try_password(call, call_text(call, "name"), call_text(call, "password"), &user, error);
     note_try(call, &user, *error);
     return is_right && begin_session(call, &user, error);
 }
@@ -141,7 +145,8 @@ static bool
 need_session(const Call *call, GError **error)
 {
     return invocation_of(call)->session
-           || fail(error, ERROR_INVALID, "this is for a user who has signed in, and not for a token");
+           || fail(error, ERROR_INVALID,
+                   "this is for a user who has signed in, and not for a token");
 }
 
 static bool
@@ -170,7 +175,8 @@ change_password(const Call *call, GError **error)
 }
 
 static bool
-ignore_row(Report *report G_GNUC_UNUSED, const Column *columns G_GNUC_UNUSED, Value row G_GNUC_UNUSED)
+ignore_row(Report *report G_GNUC_UNUSED, const Column *columns G_GNUC_UNUSED,
+           Value row G_GNUC_UNUSED)
 {
     return true;
 }
@@ -189,10 +195,12 @@ set_up(const Call *call, GError **error)
     if (!users_exist(ops->store, &has_users, error))
         return false;
     if (has_users || !secrets_match(call_text(call, "code"), server->setup_code))
-        return refuse(error, CALLER_FORBIDDEN,
-                      "this set-up link is wrong, has been used, or is from before the server's last start");
+        return refuse(
+            error, CALLER_FORBIDDEN,
+            "this set-up link is wrong, has been used, or is from before the server's last start");
     ops->tenant = NULL;
-    if (!ops_user_add(ops, name, ROLE_ADMIN, call_text(call, "password"), &(Report){ ignore_row }, error)
+    if (!ops_user_add(ops, name, ROLE_ADMIN, call_text(call, "password"), &(Report){ ignore_row },
+                      error)
         || !login_get(ops->store, self->arena, login_key(USER_KIND, name), &user, error))
         return false;
     server->setup_code = NULL;
@@ -200,16 +208,23 @@ set_up(const Call *call, GError **error)
     return begin_session(call, &user, error);
 }
 
-#define NAME_PARAMETER { "name", "NAME", "The user's name.", IS_REQUIRED }
-#define SECRET_PARAMETER(name, help) { name, "TEXT", help, IS_REQUIRED | IS_SECRET }
+#define NAME_PARAMETER                                                                             \
+    {                                                                                              \
+        "name", "NAME", "The user's name.", IS_REQUIRED                                            \
+    }
+#define SECRET_PARAMETER(name, help)                                                               \
+    {                                                                                              \
+        name, "TEXT", help, IS_REQUIRED | IS_SECRET                                                \
+    }
 
 const Operation session_operations[] = {
-    { "session show", "GET /session", ROLE_VIEWER, "Say who is calling, and give a session's CSRF token.",
-      NULL, show_session, FOR_EVERY_LOGIN },
+    { "session show", "GET /session", ROLE_VIEWER,
+      "Say who is calling, and give a session's CSRF token.", NULL, show_session, FOR_EVERY_LOGIN },
     { "sign in", "POST /session", ROLE_NONE, "Open a session, whose key is set as a cookie.",
       PARAMETERS(NAME_PARAMETER, SECRET_PARAMETER("password", "The user's password.")), sign_in,
       NEEDS_NO_LOGIN },
-    { "sign out", "DELETE /session", ROLE_VIEWER, "End the session.", NULL, sign_out, FOR_EVERY_LOGIN },
+    { "sign out", "DELETE /session", ROLE_VIEWER, "End the session.", NULL, sign_out,
+      FOR_EVERY_LOGIN },
     { "session password", "PUT /session/password", ROLE_VIEWER,
       "Change one's own password. This opens a new session, and ends all others.",
       PARAMETERS(SECRET_PARAMETER("current", "The password until now."),

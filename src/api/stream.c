@@ -41,14 +41,14 @@ flush(Stream *stream)
 {
     const Cancel *stop = stream->invocation->ops.stop;
     for (size_t sent = 0; !stream->is_broken && sent < stream->pending->len;) {
-        ssize_t size = send(stream->writer, stream->pending->str + sent, stream->pending->len - sent,
-                            MSG_DONTWAIT | MSG_NOSIGNAL);
+        ssize_t size = send(stream->writer, stream->pending->str + sent,
+                            stream->pending->len - sent, MSG_DONTWAIT | MSG_NOSIGNAL);
         sent += size > 0 ? (size_t)size : 0;
-        stream->is_broken =
-            size < 0
-            && (errno != EAGAIN
-                || (!wait_for_fd(stream->writer, POLLOUT, NEVER, stop, NULL)
-                    && !wait_for_fd(stream->writer, POLLOUT, clock_monotonic() + last_words, NULL, NULL)));
+        stream->is_broken = size < 0
+                            && (errno != EAGAIN
+                                || (!wait_for_fd(stream->writer, POLLOUT, NEVER, stop, NULL)
+                                    && !wait_for_fd(stream->writer, POLLOUT,
+                                                    clock_monotonic() + last_words, NULL, NULL)));
     }
     g_string_truncate(stream->pending, 0);
     return !stream->is_broken;
@@ -224,11 +224,13 @@ download(Stream *stream, Arena *arena)
         return reply;
     }
     bool is_csv = stream->format == STREAM_CSV;
-    char *file = arena_printf(arena, "attachment; filename=%s.%s",
-                              g_strdelimit(arena_strdup(arena, stream->invocation->call.operation->name), " ", '-'),
-                              is_csv ? "csv" : "jsonl");
+    char *file = arena_printf(
+        arena, "attachment; filename=%s.%s",
+        g_strdelimit(arena_strdup(arena, stream->invocation->call.operation->name), " ", '-'),
+        is_csv ? "csv" : "jsonl");
     return (Outgoing){ 200, is_csv ? "text/csv; charset=utf-8" : "application/jsonl",
-                       .headers = value_object_of(arena, MEMBER("Content-Disposition", value_string(file))),
+                       .headers = value_object_of(
+                           arena, MEMBER("Content-Disposition", value_string(file))),
                        .stream = &stream->body };
 }
 

@@ -19,6 +19,6 @@
 
 typedef enum { STREAM_EVENTS, STREAM_JSONL, STREAM_CSV } StreamFormat;
 
-/* Takes an invocation that has been admitted. It is stopped if the client goes away. A download that
- * fails gets the usual reply if nothing has been sent, and is otherwise broken off. */
+/* Takes an invocation that has been admitted. It is stopped if the client goes away. A download
+ * that fails gets the usual reply if nothing has been sent, and is otherwise broken off. */
 Outgoing stream_start(Invocation *invocation, StreamFormat format, Arena *arena);

@@ -71,7 +71,8 @@ forget_old(Tasks *tasks)
         bytes += ended_at ? answer->items->len : 0;
         pthread_mutex_unlock(&answer->lock);
         if (ended_at
-            && (++ended > MOST_ENDED || bytes > MOST_ENDED_BYTES || ended_at < clock_wall() - kept_for)) {
+            && (++ended > MOST_ENDED || bytes > MOST_ENDED_BYTES
+                || ended_at < clock_wall() - kept_for)) {
             long_call_release(link->data);
             g_queue_delete_link(&tasks->all, link);
         }
@@ -83,7 +84,9 @@ state_of(const Answer *answer)
 {
     if (!answer->ended_at)
         return "running";
-    return !answer->failure ? "done" : error_is(answer->failure, ERROR_CANCELLED) ? "cancelled" : "failed";
+    return !answer->failure                             ? "done"
+           : error_is(answer->failure, ERROR_CANCELLED) ? "cancelled"
+                                                        : "failed";
 }
 
 static Value
@@ -105,9 +108,11 @@ task_view(LongCall *task, Arena *arena, bool with_result)
         MEMBER("tenant", value_string(call_text(&invocation->call, "tenant"))),
         MEMBER("user", value_string(invocation->caller.name)),
         MEMBER("state", value_string(state_of(answer))),
-        MEMBER("progress", steps.size && !answer->ended_at ? steps.items[steps.size - 1] : value_null()),
+        MEMBER("progress",
+               steps.size && !answer->ended_at ? steps.items[steps.size - 1] : value_null()),
         MEMBER("steps", steps), MEMBER("started_at", value_seconds(arena, task->started_at)),
-        MEMBER("ended_at", answer->ended_at ? value_seconds(arena, answer->ended_at) : value_null()),
+        MEMBER("ended_at",
+               answer->ended_at ? value_seconds(arena, answer->ended_at) : value_null()),
         MEMBER("result", result));
 }
 
@@ -123,7 +128,8 @@ Outgoing
 tasks_start(Tasks *tasks, Invocation *invocation, Arena *arena)
 {
     LongCall *task = g_atomic_rc_box_new0(LongCall);
-    *task = (LongCall){ random_hex(invocation->arena, ID_BYTES), invocation, .started_at = clock_wall() };
+    *task = (LongCall){ random_hex(invocation->arena, ID_BYTES), invocation,
+                        .started_at = clock_wall() };
     answer_init(&task->answer);
 
     g_auto(Answer) started;
@@ -131,7 +137,8 @@ tasks_start(Tasks *tasks, Invocation *invocation, Arena *arena)
     report_row(&started.output.report, NULL, task_view(task, arena, false));
     Outgoing reply = json_reply(202, answer_json(&started, arena));
     reply.headers = value_object_of(
-        arena, MEMBER("Location", value_string(arena_printf(arena, API_ROOT "/tasks/%s", task->id))));
+        arena,
+        MEMBER("Location", value_string(arena_printf(arena, API_ROOT "/tasks/%s", task->id))));
 
     LOCKED(&tasks->lock);
     forget_old(tasks);
@@ -160,7 +167,8 @@ find_task(const Call *call, GError **error)
             return g_atomic_rc_box_acquire(task);
     }
     error_set(error, ERROR_NOT_FOUND, "there is no such task");
-    error_set_hint(error, "a task is known to the server that runs it, until an hour after its end");
+    error_set_hint(error,
+                   "a task is known to the server that runs it, until an hour after its end");
     return NULL;
 }
 
@@ -213,15 +221,22 @@ cancel_task(const Call *call, GError **error)
     return task && show_task(call, error);
 }
 
-#define ID_PARAMETER { "id", "ID", "The task's ID.", IS_NEEDED }
+#define ID_PARAMETER                                                                               \
+    {                                                                                              \
+        "id", "ID", "The task's ID.", IS_NEEDED                                                    \
+    }
 
 const Operation task_operations[] = {
-    { "task list", "GET /tasks", ROLE_VIEWER, "List the tasks, the latest first, without their results.",
-      NULL, list_tasks, FOR_EVERY_LOGIN },
+    { "task list", "GET /tasks", ROLE_VIEWER,
+      "List the tasks, the latest first, without their results.", NULL, list_tasks,
+      FOR_EVERY_LOGIN },
     { "task show", "GET /tasks/{id}", ROLE_VIEWER, "Show a task, with its result so far.",
-      PARAMETERS(ID_PARAMETER, { "wait", "N", "Wait up to this many seconds, at most 30, for progress or the end.", IS_NUMBER }),
+      PARAMETERS(ID_PARAMETER,
+                 { "wait", "N",
+                   "Wait up to this many seconds, at most 30, for progress or the end.",
+                   IS_NUMBER }),
       show_task, FOR_EVERY_LOGIN },
-    { "task cancel", "DELETE /tasks/{id}", ROLE_VIEWER, "Ask a task to stop.", PARAMETERS(ID_PARAMETER),
-      cancel_task, FOR_EVERY_LOGIN },
+    { "task cancel", "DELETE /tasks/{id}", ROLE_VIEWER, "Ask a task to stop.",
+      PARAMETERS(ID_PARAMETER), cancel_task, FOR_EVERY_LOGIN },
     { 0 },
 };

@@ -28,8 +28,9 @@ Throttle *
 throttle_new(void)
 {
     Throttle *throttle = g_new(Throttle, 1);
-    *throttle = (Throttle){ PTHREAD_MUTEX_INITIALIZER,
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), FEWEST_SWEPT };
+    *throttle =
+        (Throttle){ PTHREAD_MUTEX_INITIALIZER,
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), FEWEST_SWEPT };
     return throttle;
 }
 
@@ -49,11 +50,13 @@ has_rested(void *key G_GNUC_UNUSED, void *rested_at, void *unused G_GNUC_UNUSED)
 static Micros *
 account(Throttle *throttle, size_t limit, const char *address, const char *name)
 {
-    g_autofree char *key = g_strdup_printf("%zu %s %.64s", limit, limits[limit].by_address ? address : "",
-                                           limits[limit].by_name ? name : "");
+    g_autofree char *key =
+        g_strdup_printf("%zu %s %.64s", limit, limits[limit].by_address ? address : "",
+                        limits[limit].by_name ? name : "");
     Micros *rested_at = g_hash_table_lookup(throttle->rested_at, key);
     if (!rested_at)
-        g_hash_table_insert(throttle->rested_at, g_steal_pointer(&key), rested_at = g_new0(Micros, 1));
+        g_hash_table_insert(throttle->rested_at, g_steal_pointer(&key),
+                            rested_at = g_new0(Micros, 1));
     *rested_at = MAX(*rested_at, clock_monotonic());
     return rested_at;
 }
@@ -68,7 +71,8 @@ throttle_take(Throttle *throttle, const char *address, const char *name, GError 
     }
     Micros wait = 0;
     for (size_t i = 0; i < LIMITS; i++) {
-        Micros free_at = *account(throttle, i, address, name) - (limits[i].tries - 1) * limits[i].rest;
+        Micros free_at =
+            *account(throttle, i, address, name) - (limits[i].tries - 1) * limits[i].rest;
         wait = MAX(wait, free_at - clock_monotonic());
     }
     if (wait > 0)

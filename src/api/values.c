@@ -5,11 +5,12 @@
 
 enum { DEEPEST_BODY = 4, LONGEST_FILE_NAME = 1024, LONGEST_SHOWN = 60 };
 
-const Parameter download_parameter = { "format", "csv|jsonl", "Give every row, as a file to download.",
-                                       IS_CHOICE };
+const Parameter download_parameter = { "format", "csv|jsonl",
+                                       "Give every row, as a file to download.", IS_CHOICE };
 
 /* For the routes that have no {tenant}, as on a command line. */
-static const Parameter *const tenant_parameters = PARAMETERS({ "tenant", "NAME" }, { "all-tenants" });
+static const Parameter *const tenant_parameters =
+    PARAMETERS({ "tenant", "NAME" }, { "all-tenants" });
 
 bool
 offers_download(const Operation *operation)
@@ -44,7 +45,8 @@ parameter_named(const Operation *operation, Arena *arena, const char *name, GErr
 static bool
 is_plain_text(Value value)
 {
-    return (value.kind == VALUE_TEXT || value.kind == VALUE_NUMBER) && strlen(value.text) == value.size;
+    return (value.kind == VALUE_TEXT || value.kind == VALUE_NUMBER)
+           && strlen(value.text) == value.size;
 }
 
 static bool
@@ -60,12 +62,15 @@ add_file(Call *call, Arena *arena, const Parameter *parameter, Value file, GErro
                     parameter->name);
 
     /* So that it cannot be taken for the name of an applied definition. */
-    const char *path = name_is_valid(name.text) ? arena_printf(arena, "./%s", name.text) : name.text;
+    const char *path =
+        name_is_valid(name.text) ? arena_printf(arena, "./%s", name.text) : name.text;
     size_t size = text.size;
-    void *bytes = text.kind == VALUE_TEXT ? g_memdup2(text.text, size) : g_base64_decode(encoded.text, &size);
+    void *bytes =
+        text.kind == VALUE_TEXT ? g_memdup2(text.text, size) : g_base64_decode(encoded.text, &size);
     Ops *ops = call->ops;
     if (!ops->uploads)
-        ops->uploads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+        ops->uploads =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
     call_add(call, parameter->name, path);
     return g_hash_table_insert(ops->uploads, g_strdup(path), g_bytes_new_take(bytes, size))
            || fail(error, ERROR_INVALID, "two files are named \"%s\"", path);
@@ -83,7 +88,8 @@ add_value(Call *call, Arena *arena, const Parameter *parameter, const char *name
             call_add(call, parameter->name, "");
         return true;
     }
-    if (parameter->traits & IS_FILE && (value.kind == VALUE_OBJECT || !(parameter->traits & OR_NAME)))
+    if (parameter->traits & IS_FILE
+        && (value.kind == VALUE_OBJECT || !(parameter->traits & OR_NAME)))
         return add_file(call, arena, parameter, value, error);
     if (!is_plain_text(value))
         return fail(error, ERROR_INVALID, "\"%s\" must be text with no NUL in it, and is %s", name,
@@ -100,7 +106,8 @@ add_members(Call *call, Arena *arena, Value object, GError **error)
         if (!parameter)
             return false;
         bool is_list = member->value.kind == VALUE_LIST && parameter->traits & IS_REPEATED;
-        Value values = is_list ? member->value : value_list(&member->value, member->value.kind != VALUE_NULL);
+        Value values =
+            is_list ? member->value : value_list(&member->value, member->value.kind != VALUE_NULL);
         for (size_t i = 0; i < values.size; i++) {
             if (!add_value(call, arena, parameter, member->key, values.items[i], error))
                 return false;
@@ -122,7 +129,8 @@ read_body(const Incoming *request, Value *body, GError **error)
     g_autoptr(GError) cause = NULL;
     if (!json_read_within(request->arena, request->body, DEEPEST_BODY, body, &cause))
         return fail(error, ERROR_INVALID, "the body: %s", cause->message);
-    return body->kind == VALUE_OBJECT || fail(error, ERROR_INVALID, "the body must be a JSON object");
+    return body->kind == VALUE_OBJECT
+           || fail(error, ERROR_INVALID, "the body must be a JSON object");
 }
 
 bool

@@ -7,18 +7,20 @@ static bool
 serve(const Call *call, GError **error)
 {
     const char *address = call_text(call, "listen");
-    ServeOptions options = { address ? address : "127.0.0.1:7420", call_text(call, "tls-certificate"),
-                             call_text(call, "tls-key") };
+    ServeOptions options = { address ? address : "127.0.0.1:7420",
+                             call_text(call, "tls-certificate"), call_text(call, "tls-key") };
     if (call_switch(call, "json"))
         log_as_json();
     if (call->ops->tenant)
-        return fail(error, ERROR_INVALID, "serve runs every tenant's definitions, so it takes no --tenant");
+        return fail(error, ERROR_INVALID,
+                    "serve runs every tenant's definitions, so it takes no --tenant");
     call->ops->progress = NULL;
     return server_run(call->ops, &options, error);
 }
 
 static const Operation own_commands[] = {
-    { "serve", NULL, 0, "Run all that is applied, with the API and the console. --json logs in JSON.",
+    { "serve", NULL, 0,
+      "Run all that is applied, with the API and the console. --json logs in JSON.",
       PARAMETERS({ "listen", "ADDR", "The address and port. Default: 127.0.0.1:7420." },
                  { "tls-certificate", "FILE", "Speak HTTPS, with this chain in PEM." },
                  { "tls-key", "FILE", "Its private key." }),

@@ -30,24 +30,29 @@ file_value(const Call *call, Arena *arena, const char *path, Value *value, GErro
         return false;
     *value = value_object_of(
         arena, MEMBER("name", value_string(text_excerpt(arena, text_of(path), PATH_MAX))),
-        MEMBER("base64", value_string(arena_adopt(arena, g_base64_encode((const guchar *)bytes.data, bytes.size), g_free))));
+        MEMBER("base64",
+               value_string(arena_adopt(
+                   arena, g_base64_encode((const guchar *)bytes.data, bytes.size), g_free))));
     return true;
 }
 
 static bool
-read_value(const Call *call, Arena *arena, const Parameter *parameter, const char *text, Value *value,
-           GError **error)
+read_value(const Call *call, Arena *arena, const Parameter *parameter, const char *text,
+           Value *value, GError **error)
 {
     if (parameter->traits & IS_FILE && !(parameter->traits & OR_NAME && name_is_valid(text)))
         return file_value(call, arena, text, value, error);
     *value = parameter->placeholder ? value_string(text) : value_bool(true);
-    return g_utf8_validate(text, -1, NULL) || fail(error, ERROR_INVALID, "the %s is not UTF-8", parameter->name);
+    return g_utf8_validate(text, -1, NULL)
+           || fail(error, ERROR_INVALID, "the %s is not UTF-8", parameter->name);
 }
 
 static const char *
 tenant_of(const Call *call)
 {
-    return call->ops->all_tenants ? ALL_TENANTS : call->ops->tenant ? call->ops->tenant : NO_TENANT_NAMED;
+    return call->ops->all_tenants ? ALL_TENANTS
+           : call->ops->tenant    ? call->ops->tenant
+                                  : NO_TENANT_NAMED;
 }
 
 /* Those that have no place in the path; a key comes again for each value of a list. */
@@ -81,8 +86,9 @@ append_path(GString *url, const Call *call)
         if (i % 2 == 0)
             g_string_append(url, parts[i]);
         else
-            g_string_append_uri_escaped(url, g_str_equal(parts[i], "tenant") ? tenant_of(call) : call_text(call, parts[i]),
-                                        NULL, false);
+            g_string_append_uri_escaped(
+                url, g_str_equal(parts[i], "tenant") ? tenant_of(call) : call_text(call, parts[i]),
+                NULL, false);
     }
 }
 
@@ -107,7 +113,9 @@ static void
 pass_on_message(Value message)
 {
     LogLevel level = LEVEL_ERROR;
-    while (level > LEVEL_INFO && !text_equal(text_of(log_level_names[level]), value_as_text(value_get(message, "level"))))
+    while (
+        level > LEVEL_INFO
+        && !text_equal(text_of(log_level_names[level]), value_as_text(value_get(message, "level"))))
         level--;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) told = NULL;
@@ -163,25 +171,29 @@ receive(char *data, size_t size, size_t count, void *user)
 
     g_autoptr(Arena) arena = arena_new();
     size_t start = 0;
-    for (const char *end = NULL; !remote->has_ended && !remote->failure
-                                 && (end = memchr(pending->str + searched, '\n', pending->len - searched));
+    for (const char *end = NULL;
+         !remote->has_ended && !remote->failure
+         && (end = memchr(pending->str + searched, '\n', pending->len - searched));
          searched = start = end + 1 - pending->str, arena_reset(arena)) {
         Text line = { pending->str + start, end - pending->str - start };
         Value event;
-        if (line.size > 0 && json_read_within(arena, line, JSON_MOST_DEPTH, &event, &remote->failure))
+        if (line.size > 0
+            && json_read_within(arena, line, JSON_MOST_DEPTH, &event, &remote->failure))
             take_event(remote, event);
     }
     g_string_erase(pending, 0, (gssize)start);
     remote->heard_at = clock_monotonic();
-    return remote->has_enough || (remote->failure && !remote->has_ended) ? CURL_WRITEFUNC_ERROR : size * count;
+    return remote->has_enough || (remote->failure && !remote->has_ended) ? CURL_WRITEFUNC_ERROR
+                                                                         : size * count;
 }
 
 static int
-gives_up(void *user, G_GNUC_UNUSED curl_off_t a, G_GNUC_UNUSED curl_off_t b, G_GNUC_UNUSED curl_off_t c,
-           G_GNUC_UNUSED curl_off_t d)
+gives_up(void *user, G_GNUC_UNUSED curl_off_t a, G_GNUC_UNUSED curl_off_t b,
+         G_GNUC_UNUSED curl_off_t c, G_GNUC_UNUSED curl_off_t d)
 {
     const Remote *remote = user;
-    return cancel_fired(remote->call->ops->stop) || (remote->heard_at && clock_monotonic() > remote->heard_at + SILENT_SECONDS * SECOND);
+    return cancel_fired(remote->call->ops->stop)
+           || (remote->heard_at && clock_monotonic() > remote->heard_at + SILENT_SECONDS * SECOND);
 }
 
 static bool
@@ -196,20 +208,27 @@ judge(Remote *remote, const char *server, CURLcode result, const char *cause, GE
     long status = 0;
     Value body = VALUE_NONE;
     curl_easy_getinfo(remote->easy, CURLINFO_RESPONSE_CODE, &status);
-    if (!has_events(remote) && json_read(remote->arena, text_of_buffer(remote->pending), &body, NULL)
+    if (!has_events(remote)
+        && json_read(remote->arena, text_of_buffer(remote->pending), &body, NULL)
         && value_get(body, "error").kind == VALUE_OBJECT) {
         failure_restore(value_get(body, "error"), error);
         return false;
     }
     if (cancel_fired(remote->call->ops->stop))
-        return fail(error, ERROR_CANCELLED, "stopped; the server stops the call too, and may have done a part of it");
+        return fail(error, ERROR_CANCELLED,
+                    "stopped; the server stops the call too, and may have done a part of it");
     if (has_events(remote))
-        return fail(error, ERROR_UNAVAILABLE, "the connection to %s broke before the end, so the result is not known", server);
+        return fail(error, ERROR_UNAVAILABLE,
+                    "the connection to %s broke before the end, so the result is not known",
+                    server);
     if (status)
         return fail(error, ERROR_FAILED, "%s answered %ld, and not as tenon does", server, status);
-    error_set(error, ERROR_UNAVAILABLE, "no answer from %s: %s", server, *cause ? cause : curl_easy_strerror(result));
+    error_set(error, ERROR_UNAVAILABLE, "no answer from %s: %s", server,
+              *cause ? cause : curl_easy_strerror(result));
     if (result == CURLE_PEER_FAILED_VERIFICATION)
-        error_set_hint(error, "if a private authority signed its certificate, name that one's file in TENON_CA_FILE");
+        error_set_hint(
+            error,
+            "if a private authority signed its certificate, name that one's file in TENON_CA_FILE");
     return false;
 }
 
@@ -273,7 +292,8 @@ remote_call(const Call *call, const char *server, Arena *arena, GError **error)
 {
     g_autofree char *token = g_strdup(g_getenv("TENON_TOKEN"));
     if (!call->operation->route)
-        return fail(error, ERROR_INVALID, "%s runs only on this machine, and not with --server", call->operation->name);
+        return fail(error, ERROR_INVALID, "%s runs only on this machine, and not with --server",
+                    call->operation->name);
     if (!token || !*g_strstrip(token) || strpbrk(token, "\r\n")) {
         error_set(error, ERROR_INVALID, "--server needs a token in TENON_TOKEN");
         return error_hint(error, "`tenon token create --role ROLE`, beside the server, makes one");
@@ -288,7 +308,9 @@ remote_call(const Call *call, const char *server, Arena *arena, GError **error)
         log_warning("the token goes to %s with no TLS", url.origin);
 
     g_autoptr(GString) pending = g_string_new(NULL);
-    Remote remote = { call, arena, arena_adopt(arena, curl_easy_init(), (GDestroyNotify)curl_easy_cleanup), pending };
+    Remote remote = { call, arena,
+                      arena_adopt(arena, curl_easy_init(), (GDestroyNotify)curl_easy_cleanup),
+                      pending };
     set_request(&remote, &url, builder_object(&values));
     return exchange(&remote, &url, token, error);
 }

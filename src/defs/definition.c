@@ -61,7 +61,8 @@ definition_read(const DefinitionType *const *types, Origin origin, const YamlDoc
     if (!type)
         return NULL;
     if (origin.is_confined && !type->per_tenant) {
-        option_fail(&reader, tree, error, "a %s serves all tenants, so a tenant's user cannot write one", type->key);
+        option_fail(&reader, tree, error,
+                    "a %s serves all tenants, so a tenant's user cannot write one", type->key);
         return NULL;
     }
 

@@ -319,10 +319,10 @@ listener_at(const RouteConfig *config, GError **error)
         { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2" },
         { MHD_OPTION_END },
     };
-    listener->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC
-            | (config->key ? MHD_USE_TLS : 0),
-        0, NULL, NULL, on_request, listener, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    listener->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD
+                                            | MHD_USE_ITC | (config->key ? MHD_USE_TLS : 0),
+                                        0, NULL, NULL, on_request, listener, MHD_OPTION_ARRAY,
+                                        options, MHD_OPTION_END);
     if (!listener->daemon) {
         error_set(error, ERROR_FAILED, "cannot start a server on %s", address);
         listener_free(listener);

@@ -6,14 +6,20 @@
 #include "ops/flow.h"
 
 static const Column version_columns[] = {
-    { "KIND", "kind" },       { "NAME", "name" }, { "TENANT", "tenant" },
-    { "VERSION", "version" }, { "SAVED", "saved_at", SHOW_TIME }, { 0 },
+    { "KIND", "kind" },
+    { "NAME", "name" },
+    { "TENANT", "tenant" },
+    { "VERSION", "version" },
+    { "SAVED", "saved_at", SHOW_TIME },
+    { 0 },
 };
 static const Column removed_columns[] = {
     { "KIND", "kind" }, { "NAME", "name" }, { "TENANT", "tenant" }, { "RESULT", "result" }, { 0 },
 };
 
-#define KEY_MEMBERS(key) MEMBER("kind", value_string((key).kind)), MEMBER("name", value_string((key).name)), MEMBER("tenant", value_string(*(key).tenant ? (key).tenant : NULL))
+#define KEY_MEMBERS(key)                                                                           \
+    MEMBER("kind", value_string((key).kind)), MEMBER("name", value_string((key).name)),            \
+        MEMBER("tenant", value_string(*(key).tenant ? (key).tenant : NULL))
 
 /* NULL when there is none. */
 static const Kind *
@@ -91,7 +97,8 @@ ops_versions(Ops *ops, Naming naming, Report *report, GError **error)
             g_autoptr(Arena) scratch = arena_new();
             Document earlier;
             ok = store_get(ops->store, scratch, documents[i].key, version, &earlier, error)
-                 && (!earlier.version || report_document(ops, &earlier, version_columns, report, error));
+                 && (!earlier.version
+                     || report_document(ops, &earlier, version_columns, report, error));
         }
     }
     return ok;
@@ -114,7 +121,8 @@ hold_settled(Ops *ops, DocumentKey flow, GError **error)
         return NULL;
     if (in_doubt == 0)
         return g_steal_pointer(&ledger);
-    error_set(error, ERROR_CONFLICT, "flow \"%s\" has records that are QUEUE or UNKNOWN", flow.name);
+    error_set(error, ERROR_CONFLICT, "flow \"%s\" has records that are QUEUE or UNKNOWN",
+              flow.name);
     error_set_hint(error, "run it, and resolve those that stay UNKNOWN");
     return NULL;
 }
@@ -149,7 +157,8 @@ ops_remove(Ops *ops, Naming naming, Report *report, GError **error)
     bool ok = find(ops, arena, naming, &documents, &count, error);
     for (size_t i = 1; ok && i < count; i++) {
         if (!g_str_equal(documents[i].key.kind, documents[0].key.kind))
-            return fail(error, ERROR_INVALID, "both a %s and a %s are named \"%s\": say which with --kind",
+            return fail(error, ERROR_INVALID,
+                        "both a %s and a %s are named \"%s\": say which with --kind",
                         documents[0].key.kind, documents[i].key.kind, naming.name);
     }
     for (size_t i = 0; ok && i < count; i++)

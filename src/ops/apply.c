@@ -33,7 +33,8 @@ apply_one(Ops *ops, Definition *next, ApplyOptions options, Report *report, GErr
     if (!store_get(ops->store, arena, catalog_key(next), LATEST_VERSION, &stored, error))
         return false;
     if (options.base_version && options.base_version != stored.version)
-        return fail(error, ERROR_CONFLICT, "%s \"%s\" is at version %" PRId64 ", and this was made from version %" PRId64,
+        return fail(error, ERROR_CONFLICT,
+                    "%s \"%s\" is at version %" PRId64 ", and this was made from version %" PRId64,
                     next->type->key, next->name, stored.version, options.base_version);
     /* One that this release cannot read must not stand in the way of its correction. */
     g_autoptr(Definition) current = stored.version ? catalog_decode(ops, &stored, NULL) : NULL;

@@ -21,7 +21,7 @@ typedef struct {
 
 /* The domain of the errors that refuse a caller. */
 GQuark caller_error_quark(void);
-typedef enum { 
+typedef enum {
     CALLER_UNKNOWN,
     CALLER_BEFORE_SETUP, /* unknown, and there is no user yet */
     CALLER_FORBIDDEN,
@@ -29,7 +29,7 @@ typedef enum {
     CALLER_TOO_LARGE,
     CALLER_WRONG_METHOD,
     CALLER_WRONG_TYPE,
- } CallerError;
+} CallerError;
 
 #define refuse(error, code, ...)                                                                   \
     (g_set_error(error, caller_error_quark(), code, __VA_ARGS__), error_false())

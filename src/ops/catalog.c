@@ -40,12 +40,13 @@ Text
 catalog_encode(Arena *arena, const Definition *definition, Text source)
 {
     return json_text(
-        arena, value_object_of(arena, MEMBER("format", value_integer(arena, BODY_FORMAT)),
-                               MEMBER("file", escaped_path(arena, definition->file)),
-                               MEMBER("folder", escaped_path(arena, definition->folder)),
-                               MEMBER("first_line", value_integer(arena, definition->first_line)),
-                               MEMBER("source", value_text(source)),
-                               MEMBER("confined", definition->is_confined ? value_bool(true) : VALUE_NONE)));
+        arena, value_object_of(
+                   arena, MEMBER("format", value_integer(arena, BODY_FORMAT)),
+                   MEMBER("file", escaped_path(arena, definition->file)),
+                   MEMBER("folder", escaped_path(arena, definition->folder)),
+                   MEMBER("first_line", value_integer(arena, definition->first_line)),
+                   MEMBER("source", value_text(source)),
+                   MEMBER("confined", definition->is_confined ? value_bool(true) : VALUE_NONE)));
 }
 
 static bool
@@ -119,8 +120,10 @@ parse_one(Origin origin, Text source, const char *tenant, GError **error)
 static Definition *
 copy_for(Ops *ops, const Definition *definition, const char *tenant, Value tables, GError **error)
 {
-    Origin origin = { definition->file, definition->folder, definition->first_line, tables,
-                      ops->vendors, .is_confined = definition->is_confined };
+    Origin origin = {
+        definition->file, definition->folder, definition->first_line,
+        tables,           ops->vendors,       .is_confined = definition->is_confined
+    };
     return parse_one(origin, definition->source, tenant, error);
 }
 
@@ -163,7 +166,8 @@ static bool
 is_visible(const Ops *ops, const Document *document)
 {
     const char *tenant = document->key.tenant;
-    return ops->all_tenants || (*tenant ? g_str_equal(tenant, ops_tenant(ops)) : !ops_is_limited(ops));
+    return ops->all_tenants
+           || (*tenant ? g_str_equal(tenant, ops_tenant(ops)) : !ops_is_limited(ops));
 }
 
 static bool
@@ -308,8 +312,9 @@ settle(Ops *ops, Definition *taken, GError **error)
         return NULL;
     bool inherits = earlier.is_confined && !definition->is_confined && !ops->trusts;
     if (inherits)
-        log_warning("%s \"%s\" was written by a user of tenant %s, and stays confined; `tenon apply --trust` ends that",
-                    definition->type->key, definition->name, definition->tenant);
+        log_warning(
+            "%s \"%s\" was written by a user of tenant %s, and stays confined; `tenon apply --trust` ends that",
+            definition->type->key, definition->name, definition->tenant);
     if (!ops->caller && !inherits)
         return g_steal_pointer(&definition);
 
@@ -352,8 +357,8 @@ add_for_tenants(Ops *ops, GPtrArray *definitions, Definition *taken, const GPtrA
         return add_once(ops, definitions, g_steal_pointer(&definition), error);
 
     for (guint i = 0; i + 1 < tenants->len; i++) {
-        if (!add_once(ops, definitions, copy_for(ops, definition, tenants->pdata[i], VALUE_NONE, error),
-                      error))
+        if (!add_once(ops, definitions,
+                      copy_for(ops, definition, tenants->pdata[i], VALUE_NONE, error), error))
             return false;
     }
     definition->tenant = arena_strdup(definition->arena, tenants->pdata[tenants->len - 1]);
@@ -365,8 +370,12 @@ read_file(Ops *ops, Arena *arena, const char *path, GError **error)
 {
     if (!ops->caller)
         return definitions_load(definition_types(), ops->vendors, path, error);
-    Origin origin = { path, tenant_files(ops, arena, ops->tenant), 1, .presets = ops->vendors,
-                      .is_file = true, .is_confined = ops_is_limited(ops) };
+    Origin origin = { path,
+                      tenant_files(ops, arena, ops->tenant),
+                      1,
+                      .presets = ops->vendors,
+                      .is_file = true,
+                      .is_confined = ops_is_limited(ops) };
     Text source;
     return ops_read_file(ops, arena, path, &source, error)
                ? definitions_parse(definition_types(), origin, source, error)
@@ -383,8 +392,7 @@ catalog_read_files(Ops *ops, char *const *paths, GError **error)
 
     g_autoptr(GPtrArray) definitions = definition_array();
     for (; *paths; paths++) {
-        g_autoptr(GPtrArray) read =
-            read_file(ops, arena, *paths, error);
+        g_autoptr(GPtrArray) read = read_file(ops, arena, *paths, error);
         if (!read)
             return NULL;
         while (read->len > 0) {

@@ -46,7 +46,8 @@ bool ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolic
              Report *report, GError **error);
 
 /* `type` and `name` may be NULL for all. */
-bool ops_status(Ops *ops, const DefinitionType *type, const char *name, Report *report, GError **error);
+bool ops_status(Ops *ops, const DefinitionType *type, const char *name, Report *report,
+                GError **error);
 
 /* The members that every row about a definition starts with. */
 #define DEFINITION_MEMBERS(definition)                                                             \

@@ -167,7 +167,8 @@ static bool
 run_edit(Ops *ops, const char *flow, Edit *edit, Report *report, GError **error)
 {
     const Selection *selection = &edit->selection;
-    bool selects = is_named(edit) || selection->status || selection->search || selection->find || selection->cause;
+    bool selects = is_named(edit) || selection->status || selection->search || selection->find
+                   || selection->cause;
     if (selects == (edit->job != NULL))
         return fail(error, ERROR_INVALID, "say which records: by ID, with --status or --search%s",
                     edit->action == RESOLVE ? ", or else with --job" : "");

@@ -33,8 +33,9 @@ static void
 report_pause(Report *report, const Definition *flow, bool paused)
 {
     g_autoptr(Arena) arena = arena_new();
-    report_row(report, pause_columns,
-               value_object_of(arena, DEFINITION_MEMBERS(flow), MEMBER("paused", value_bool(paused))));
+    report_row(
+        report, pause_columns,
+        value_object_of(arena, DEFINITION_MEMBERS(flow), MEMBER("paused", value_bool(paused))));
 }
 
 bool

@@ -23,7 +23,10 @@ read_environment(void *user, Arena *arena, const char *name, Value *value, GErro
 {
     Host *host = user;
     if (host->definition->is_confined) {
-        error_set(error, ERROR_INVALID, "${%s} cannot be read: a tenant's user wrote this definition, or a part that it uses", name);
+        error_set(
+            error, ERROR_INVALID,
+            "${%s} cannot be read: a tenant's user wrote this definition, or a part that it uses",
+            name);
         return error_hint(error, "use a secret, as in {{ secret.name }}");
     }
     const char *text = g_getenv(name);

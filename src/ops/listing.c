@@ -73,9 +73,10 @@ listing_of(const Call *call)
     bool by_error = call_switch(call, "by-error");
     bool newest = call_switch(call, "newest");
     const char *after = call_text(call, "after");
-    Selection selection = { call_texts(call, "id"), call_text(call, "status"),
+    Selection selection = { call_texts(call, "id"),    call_text(call, "status"),
                             call_text(call, "search"), call_text(call, "find"),
-                            call_text(call, "cause"), by_error, { .is_backward = newest } };
+                            call_text(call, "cause"),  by_error,
+                            { .is_backward = newest } };
     /* Those that are named have no order to page by. */
     int64_t usual = call->pages && selection_names(&selection) ? 0 : call->page_size;
     return (Listing){ selection, by_error, call_number(call, "limit", usual), after,
@@ -95,7 +96,8 @@ count_cause(Lister *lister, Value status, const char *status_name, Value example
         cause->first = value_copy(
             arena, value_object_of(arena, MEMBER("count", value_null()), MEMBER("status", status),
                                    MEMBER("status_name", value_string(status_name)),
-                                   MEMBER("problem", problem), MEMBER("example", example), MEMBER("cause", value_string(pattern))));
+                                   MEMBER("problem", problem), MEMBER("example", example),
+                                   MEMBER("cause", value_string(pattern))));
         g_hash_table_insert(lister->by_pattern, arena_strdup(arena, pattern), cause);
         g_ptr_array_add(lister->causes, cause);
     }
@@ -136,7 +138,8 @@ list_flow(const OpenFlow *flow, void *user, GError **error)
     lister->after = lister->listing->after;
     const char *dot = lister->tenant && lister->after ? strchr(lister->after, '.') : NULL;
     if (dot) {
-        int order = strcmp(lister->tenant, arena_copy(lister->arena, lister->after, dot - lister->after));
+        int order =
+            strcmp(lister->tenant, arena_copy(lister->arena, lister->after, dot - lister->after));
         if (order < 0)
             return true;
         lister->after = order == 0 ? dot + 1 : NULL;
@@ -362,7 +365,8 @@ visit_entry(SeqWalk *base, size_t index)
                     ? lister->log_view(lister->ops, lister->ledger, walk->arena, &entry)
                     : log_view(lister->ledger, walk->arena, &entry);
     bool is_error = entry.status == LOG_ERROR || entry.status == LOG_FATAL;
-    return !row.kind || offer(lister, walk->arena, lister->log_columns, row, is_error ? "text" : "");
+    return !row.kind
+           || offer(lister, walk->arena, lister->log_columns, row, is_error ? "text" : "");
 }
 
 static bool
@@ -370,7 +374,9 @@ list_log(Lister *lister, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     RowWalk walk = { { ledger_last_log(lister->ledger), fetch_rows, visit_entry },
-                     lister, .collection = IN_LOG, .arena = arena };
+                     lister,
+                     .collection = IN_LOG,
+                     .arena = arena };
     Heading heading;
     if (!status_parse(lister->listing->selection.status, log_status_names, &walk.status, error)
         || !read_heading(lister, IN_LOG, &heading, error))
@@ -384,14 +390,20 @@ list_log(Lister *lister, GError **error)
 bool
 ops_logs(Ops *ops, const char *flow, const Listing *listing, Report *report, GError **error)
 {
-    return list(&(Lister){ ops, listing, report, list_log, .log_columns = log_columns }, flow, error);
+    return list(&(Lister){ ops, listing, report, list_log, .log_columns = log_columns }, flow,
+                error);
 }
 
 bool
 list_log_as(Ops *ops, Ledger *ledger, const Listing *listing, const Column *columns, LogView view,
             Report *report, GError **error)
 {
-    Lister lister = { ops, listing, report, .log_columns = columns, .log_view = view,
-                      .ledger = ledger, .after = listing->after };
+    Lister lister = { ops,
+                      listing,
+                      report,
+                      .log_columns = columns,
+                      .log_view = view,
+                      .ledger = ledger,
+                      .after = listing->after };
     return list_log(&lister, error) && end_list(&lister, error);
 }

@@ -6,8 +6,8 @@
 
 typedef struct {
     Selection selection;
-    bool by_error; /* a row for each cause, and not for each match */
-    int64_t limit; /* 0 for all */
+    bool by_error;     /* a row for each cause, and not for each match */
+    int64_t limit;     /* 0 for all */
     const char *after; /* an earlier page's report->next, or NULL */
     bool shows_tail; /* of jobs and log entries that nothing selects, the limit keeps the latest */
 } Listing;

@@ -60,8 +60,9 @@ type_schema(Schema *schema, const Option *option)
         builder_add(&choices, table);
         return value_object_of(arena, MEMBER("allOf", builder_list(&choices)));
     case OPT_LIST:
-        return either(schema, table,
-                      value_object_of(arena, MEMBER("type", value_string("array")), MEMBER("items", table)));
+        return either(
+            schema, table,
+            value_object_of(arena, MEMBER("type", value_string("array")), MEMBER("items", table)));
     case OPT_MAP:
         return value_object_of(arena, MEMBER("type", value_string("object")),
                                MEMBER("additionalProperties", table));
@@ -132,14 +133,16 @@ ops_schema(Report *report)
         Value key = value_string((*kind)->type.key);
         Value mapping = mapping_schema(&schema, (*kind)->type.options());
         if (!value_get(mapping, "required").kind)
-            mapping = value_with(arena, mapping, TEXT("required"), value_copy(arena, value_list(&key, 1)));
+            mapping = value_with(arena, mapping, TEXT("required"),
+                                 value_copy(arena, value_list(&key, 1)));
         builder_add(&choices, value_with(arena, mapping, TEXT("title"), key));
     }
-    report_row(report, NULL,
-               value_object_of(arena,
-                               MEMBER("$schema", value_string("http://json-schema.org/draft-07/schema#")),
-                               MEMBER("title", value_string("A definition for tenon")),
-                               MEMBER("anyOf", builder_list(&choices)),
-                               MEMBER("definitions", builder_object(&schema.tables))));
+    report_row(
+        report, NULL,
+        value_object_of(arena,
+                        MEMBER("$schema", value_string("http://json-schema.org/draft-07/schema#")),
+                        MEMBER("title", value_string("A definition for tenon")),
+                        MEMBER("anyOf", builder_list(&choices)),
+                        MEMBER("definitions", builder_object(&schema.tables))));
     return true;
 }

@@ -147,8 +147,9 @@ records_after(const Walk *walk, Seq after, size_t most)
     for (RecordStatus status = 0; status < RECORD_STATUSES; status++) {
         if (!wants_status(walk, status) || !*record_status_names[shown_status(status)])
             continue;
-        Records own = ledger_records(walk->ledger, walk->arena,
-                                     (RecordQuery){ BY_STATUS, status, .after = after, .limit = most });
+        Records own =
+            ledger_records(walk->ledger, walk->arena,
+                           (RecordQuery){ BY_STATUS, status, .after = after, .limit = most });
         g_array_append_vals(merged, own.items, own.count);
     }
     g_array_sort(merged, record_compare_seqs);
@@ -197,7 +198,13 @@ records_each(Ledger *ledger, Selection selection, Loading loading, RecordVisitor
 {
     g_autoptr(Arena) arena = arena_new();
     Walk walk = { { ledger_tally(ledger)->last_record, fetch_records, visit_record },
-                  ledger, &selection, 0, loading, visit, user, arena };
+                  ledger,
+                  &selection,
+                  0,
+                  loading,
+                  visit,
+                  user,
+                  arena };
     if (!read_statuses(&selection, &walk.statuses, error))
         return false;
     if (!selection_names(&selection)) {

@@ -5,11 +5,11 @@
 #include "ops/seq_walk.h"
 
 typedef struct {
-    char *const *ids; /* a record's ID, number or _id; ends in NULL; may be NULL */
+    char *const *ids;   /* a record's ID, number or _id; ends in NULL; may be NULL */
     const char *status; /* of records, also several with commas between */
     const char *search;
-    const char *find;  /* like one of `ids`, but it need not match */
-    const char *cause; /* as cause_of() gives it */
+    const char *find;   /* like one of `ids`, but it need not match */
+    const char *cause;  /* as cause_of() gives it */
     bool only_troubled; /* passes over FINISHED records, which have no problem to tell */
     Heading heading;
 } Selection;

@@ -13,7 +13,9 @@ ROLES = ["none", "viewer", "operator", "admin"]
 @pytest.fixture(scope="module")
 def routes(served):
     paths = served.admin.send("GET", f"{ROOT}/openapi.json").json["paths"]
-    return [(method.upper(), path, about) for path in paths for method, about in paths[path].items()]
+    return [
+        (method.upper(), path, about) for path in paths for method, about in paths[path].items()
+    ]
 
 
 def call(client, method, path, tenant):
@@ -82,7 +84,10 @@ def test_the_set_up_link_makes_one_admin_once(tenon):
     assert stranger.ask("GET", "/session").error["code"] == "setup_needed"
     first = {"code": served.setup_code, "name": "mei", "password": PASSWORD}
     assert stranger.ask("POST", "/setup", **first | {"code": "0" * 32}).status == 403
-    assert "10 characters" in stranger.ask("POST", "/setup", **first | {"password": "a"}).error["message"]
+    assert (
+        "10 characters"
+        in stranger.ask("POST", "/setup", **first | {"password": "a"}).error["message"]
+    )
     (session,) = stranger.sign_in(stranger.ask("POST", "/setup", **first)).get("/session")
     assert (session["user"], session["role"], session["tenant"]) == ("mei", "admin", None)
     assert stranger.ask("POST", "/setup", **first | {"name": "eve"}).status == 403

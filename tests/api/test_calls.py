@@ -66,7 +66,10 @@ def test_rows_are_those_of_the_command_to_the_digit(served, tenant):
     (record,) = served.admin.get(f"{tenant.flow}/records", id="单-1")
     assert (record["content"]["id"], len(record["story"]["sent"])) == (LONG_ID, 1)
     assert served.admin.ask("GET", tenant.flow).json["attention"] is True
-    assert [len(served.admin.get(f"{tenant.flow}/records", find=key)) for key in ("N2", "N")] == [1, 0]
+    assert [len(served.admin.get(f"{tenant.flow}/records", find=key)) for key in ("N2", "N")] == [
+        1,
+        0,
+    ]
 
 
 def test_pages_hold_each_row_once_in_either_order(served, tenant, new_tenant_here):
@@ -84,7 +87,9 @@ def test_pages_hold_each_row_once_in_either_order(served, tenant, new_tenant_her
         path = f"{tenant.flow}/{name}"
         whole = [row["_id"] for row in served.admin.get(path, **values | {"limit": 1000})]
         assert [row["_id"] for row in pages(served.admin, path, **values)] == whole != []
-        assert [row["_id"] for row in pages(served.admin, path, **values, newest=True)] == whole[::-1]
+        assert [row["_id"] for row in pages(served.admin, path, **values, newest=True)] == whole[
+            ::-1
+        ]
     errors = served.admin.get(f"{tenant.flow}/records", status="ERROR", limit=1000)
     assert {int(row["id"]) for row in errors} == failing
     assert served.admin.ask("GET", f"{tenant.flow}/records", after="x").status == 400
@@ -105,7 +110,9 @@ def test_the_records_of_one_cause_are_retried_and_sent_at_once(served, tenant):
     mended = tenant.definition(map={"total": "{{ amount | default(0) }}"})
     admin.post(f"{tenant.path}/definitions", files=[as_file(mended)])
     assert admin.post(f"{tenant.flow}/retry", cause=missing["cause"])[0]["records"] == 2
-    wait_for_value(lambda: [row["status"] for row in admin.get(f"{tenant.flow}/records")], [2, 2, 3])
+    wait_for_value(
+        lambda: [row["status"] for row in admin.get(f"{tenant.flow}/records")], [2, 2, 3]
+    )
 
 
 def test_a_download_has_every_row_and_no_formula(served, tenant):
@@ -144,8 +151,13 @@ def test_an_edit_keeps_the_folder_of_the_file_that_was_applied(served, tenant):
     served.tenon.write(f"{tenant.name}/in.json", '[{"id": 1, "no": "beside the file"}]')
     file = served.tenon.write(f"{tenant.name}/flow.yaml", tenant.definition())
     served.tenon.run("apply", file, "--tenant", tenant.name)
-    served.admin.post(f"{tenant.path}/definitions", files=[as_file(tenant.definition(schedule="2h"))])
-    assert served.admin.post(f"{tenant.path}/preview", target="orders")[0]["number"] == "beside the file"
+    served.admin.post(
+        f"{tenant.path}/definitions", files=[as_file(tenant.definition(schedule="2h"))]
+    )
+    assert (
+        served.admin.post(f"{tenant.path}/preview", target="orders")[0]["number"]
+        == "beside the file"
+    )
 
 
 def test_a_name_never_reaches_the_servers_disk(served, tenant):

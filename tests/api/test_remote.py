@@ -26,7 +26,8 @@ def test_a_command_prints_the_same_here_and_there(served, tenant, remote):
         ["export"],
     ]:
         here, there = (
-            runner.run(*words, "--tenant", tenant.name, expect=None) for runner in (served.tenon, remote)
+            runner.run(*words, "--tenant", tenant.name, expect=None)
+            for runner in (served.tenon, remote)
         )
         assert (there.status, there.stdout, there.stderr) == (here.status, here.stdout, here.stderr)
 

@@ -26,8 +26,13 @@ def test_the_console_is_served_under_a_strict_policy(served):
     assert (page.status, b"console.js" in page.body) == (200, True)
     policy = page.headers["Content-Security-Policy"]
     assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)
-    assert served.stranger.send("GET", "/", None, {"If-None-Match": page.headers["ETag"]}).status == 304
-    assert [served.stranger.send("GET", path).status for path in ("/healthz", "/readyz")] == [200] * 2
+    assert (
+        served.stranger.send("GET", "/", None, {"If-None-Match": page.headers["ETag"]}).status
+        == 304
+    )
+    assert [served.stranger.send("GET", path).status for path in ("/healthz", "/readyz")] == [
+        200
+    ] * 2
 
 
 def test_the_overview_the_charts_and_the_metrics_follow_a_flow(served, tenant):
@@ -47,7 +52,9 @@ def test_a_sync_is_run_watched_and_verified(tenon, master, new_tenant):
     copy = new_tenant()
     master.execute("""INSERT INTO users ("tenantId", username) VALUES (1001, 'a')""")
     down = directory_sync(master, {1002: copy}, None) | {"sync": "down", "master": "${NOT_SET}"}
-    admin.post("/tenants/~/definitions", files=[as_file(directory_sync(master, {1001: copy}, None), down)])
+    admin.post(
+        "/tenants/~/definitions", files=[as_file(directory_sync(master, {1001: copy}, None), down)]
+    )
     wait_for_value(lambda: admin.get("/syncs/directory")[-1].get("state"), "current")
 
     copy.execute("UPDATE users SET username = 'edited'")
@@ -57,11 +64,19 @@ def test_a_sync_is_run_watched_and_verified(tenon, master, new_tenant):
     assert copy.column("SELECT username FROM users") == ["a"]
 
     lines = checked_metrics(admin)
-    assert {'tenon_sync_failing{sync="down"} 1', 'tenon_sync_publishing{sync="directory"} 1'} <= set(lines)
+    assert {
+        'tenon_sync_failing{sync="down"} 1',
+        'tenon_sync_publishing{sync="directory"} 1',
+    } <= set(lines)
     assert "NOT_SET" in admin.get("/tenants/*/overview")[-1]["error"]
     limited = served.login("admin", "acme")
-    assert [limited.get(f"/tenants/acme/{path}") for path in ("overview", "status", "definitions")] == [[]] * 3
-    assert limited.finish(limited.ask("POST", "/tenants/acme/run", target="directory"))["state"] == "failed"
+    assert [
+        limited.get(f"/tenants/acme/{path}") for path in ("overview", "status", "definitions")
+    ] == [[]] * 3
+    assert (
+        limited.finish(limited.ask("POST", "/tenants/acme/run", target="directory"))["state"]
+        == "failed"
+    )
 
 
 def test_tls_and_json_logs(tenon, certificate):
@@ -78,7 +93,11 @@ def test_tls_and_json_logs(tenon, certificate):
     assert "TENON_CA_FILE" in tenon.run("user", "list", env=env, expect=1).stderr
     assert len(tenon.json("user", "list", env=env | {"TENON_CA_FILE": str(certificate.path)})) == 1
     lines = [json.loads(line) for line in served.process.stop().stderr.splitlines()]
-    assert (lines[-1]["level"], lines[-1]["message"], lines[-1]["time"][-1]) == ("info", "stopping", "Z")
+    assert (lines[-1]["level"], lines[-1]["message"], lines[-1]["time"][-1]) == (
+        "info",
+        "stopping",
+        "Z",
+    )
 
 
 def test_a_stop_lets_the_write_under_way_end(tenon, http_server):
@@ -88,13 +107,18 @@ def test_a_stop_lets_the_write_under_way_end(tenon, http_server):
     flow = {
         "flow": "orders",
         "source": {"http": {"url": http_server.route("/list", [{"id": 1}])}, "id": "id"},
-        "target": {"http": {"url": http_server.route("/save", lambda _: may_answer.wait(60) and {})}},
+        "target": {
+            "http": {"url": http_server.route("/save", lambda _: may_answer.wait(60) and {})}
+        },
     }
     tenon.run("apply", tenon.write("flow.yaml", flow))
     wait_until(lambda: http_server.received("/save"), "the write")
     served.process.send_signal(15)
     wait_until(lambda: "stopping" in served.process.stderr)
-    assert (served.stranger.send("GET", "/readyz").status, served.stranger.send("GET", "/healthz").status) == (503, 200)
+    assert (
+        served.stranger.send("GET", "/readyz").status,
+        served.stranger.send("GET", "/healthz").status,
+    ) == (503, 200)
     may_answer.set()
     served.process.wait()
     assert [record["status"] for record in tenon.json("records", "orders")] == [2]

@@ -91,7 +91,9 @@ class Client:
     def sign_in(self, answer: Answer) -> "Client":
         """A client with the cookie and the CSRF token that `answer` gave."""
         cookie = answer.headers["Set-Cookie"].split(";")[0]
-        return Client(self.port, {"Cookie": cookie, "X-CSRF-Token": answer.json["items"][0]["csrf"]})
+        return Client(
+            self.port, {"Cookie": cookie, "X-CSRF-Token": answer.json["items"][0]["csrf"]}
+        )
 
 
 def as_file(*definitions: Mapping[str, Any]) -> dict[str, str]:

@@ -53,7 +53,8 @@ entry_view(Arena *arena, const Call *call, AuditMoment moment, const GError *fai
         MEMBER("address", value_string(ops->caller ? ops->caller->address : "local")),
         MEMBER("operation", value_string(call->operation->name)),
         MEMBER("tenant", value_string(ops->all_tenants ? "*" : ops->tenant)),
-        MEMBER("parameters", parameters_view(arena, call)), MEMBER("outcome", value_string(outcome)),
+        MEMBER("parameters", parameters_view(arena, call)),
+        MEMBER("outcome", value_string(outcome)),
         MEMBER("problem", failure ? shown(arena, failure->message) : value_null()));
 }
 
@@ -92,7 +93,8 @@ void
 audit_note_local(const Call *call, const GError *failure)
 {
     const char *name = call->operation->name;
-    bool makes_login = !failure && (g_str_equal(name, "user add") || g_str_equal(name, "token create"));
+    bool makes_login =
+        !failure && (g_str_equal(name, "user add") || g_str_equal(name, "token create"));
     g_autoptr(GError) error = NULL;
     if (call_changes_things(call) && (makes_login || is_shared(call->ops->store))
         && !audit_note(call, AUDIT_ENDED, failure, &error))
@@ -115,11 +117,12 @@ bool
 ops_audit(Ops *ops, const Listing *listing, Report *report, GError **error)
 {
     static const Column columns[] = {
-        { "TIME", "at", SHOW_TIME }, { "USER", "user" },     { "FROM", "address" },
-        { "OPERATION", "operation" }, { "TENANT", "tenant" }, { "OUTCOME", "outcome" },
-        { "WITH", "parameters" },    { "PROBLEM", "problem" }, { 0 },
+        { "TIME", "at", SHOW_TIME },  { "USER", "user" },       { "FROM", "address" },
+        { "OPERATION", "operation" }, { "TENANT", "tenant" },   { "OUTCOME", "outcome" },
+        { "WITH", "parameters" },     { "PROBLEM", "problem" }, { 0 },
     };
-    g_autoptr(Ledger) ledger = ledger_open(ops->store, AUDIT_TENANT, AUDIT_FLOW, LEDGER_READ, error);
+    g_autoptr(Ledger) ledger =
+        ledger_open(ops->store, AUDIT_TENANT, AUDIT_FLOW, LEDGER_READ, error);
     if (!ledger)
         return false;
     ledger_begin(ledger);

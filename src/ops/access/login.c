@@ -100,7 +100,8 @@ login_save(Store *store, const Login *login, GError **error)
         MEMBER("label", value_string(login->label)), MEMBER("stamp", value_string(login->stamp)),
         MEMBER("created_at", value_integer(arena, login->created_at)),
         MEMBER("expires_at", value_integer(arena, login->expires_at)));
-    return store_put(store, login->key, login->version, json_text(arena, body), DROP_HISTORY, error);
+    return store_put(store, login->key, login->version, json_text(arena, body), DROP_HISTORY,
+                     error);
 }
 
 const char *

@@ -5,12 +5,19 @@
 enum { LONGEST_LABEL = 100 };
 
 static const Column user_columns[] = {
-    { "USER", "name" },     { "ROLE", "role" }, { "TENANT", "tenant" }, { "MADE", "created_at", SHOW_TIME },
+    { "USER", "name" },     { "ROLE", "role" },
+    { "TENANT", "tenant" }, { "MADE", "created_at", SHOW_TIME },
     { "RESULT", "result" }, { 0 },
 };
 static const Column token_columns[] = {
-    { "ID", "id" },         { "LABEL", "label" }, { "ROLE", "role" }, { "TENANT", "tenant" },
-    { "MADE", "created_at", SHOW_TIME }, { "EXPIRES", "expires_at", SHOW_TIME }, { "RESULT", "result" }, { 0 },
+    { "ID", "id" },
+    { "LABEL", "label" },
+    { "ROLE", "role" },
+    { "TENANT", "tenant" },
+    { "MADE", "created_at", SHOW_TIME },
+    { "EXPIRES", "expires_at", SHOW_TIME },
+    { "RESULT", "result" },
+    { 0 },
 };
 
 static bool
@@ -67,7 +74,8 @@ find_other(Ops *ops, Arena *arena, DocumentKey key, Login *login, GError **error
     if (!login_get(ops->store, arena, key, login, error))
         return false;
     if (!is_visible(ops, login))
-        return fail(error, ERROR_NOT_FOUND, "there is no %s", is_user(key) ? "such user" : "token with that ID");
+        return fail(error, ERROR_NOT_FOUND, "there is no %s",
+                    is_user(key) ? "such user" : "token with that ID");
     return !ops->caller || !is_user(key) || !g_str_equal(ops->caller->name, key.name)
            || fail(error, ERROR_INVALID, "your own user is for another admin to change");
 }
@@ -124,9 +132,9 @@ ops_token_create(Ops *ops, Role role, const char *label, Micros life, Report *re
     const char *key =
         check_role(role, ops->tenant, error) ? login_issue(ops->store, arena, &token, error) : NULL;
     if (key)
-        report_row(report, columns,
-                   value_with(arena, login_view(arena, &token, NULL), TEXT("token"),
-                              value_string(key)));
+        report_row(
+            report, columns,
+            value_with(arena, login_view(arena, &token, NULL), TEXT("token"), value_string(key)));
     return key != NULL;
 }
 

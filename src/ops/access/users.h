@@ -11,7 +11,8 @@ bool ops_user_add(Ops *ops, const char *name, Role role, const char *password, R
 bool ops_user_change(Ops *ops, const char *name, Role role, const char *password, Report *report,
                      GError **error);
 
-/* `label` may be NULL, and `life` 0 for ever. The row holds the token, which is never shown again. */
+/* `label` may be NULL, and `life` 0 for ever. The row holds the token, which is never shown again.
+ */
 bool ops_token_create(Ops *ops, Role role, const char *label, Micros life, Report *report,
                       GError **error);
 

@@ -5,9 +5,18 @@
 #include "ops/operation.h"
 
 #define ROLES "viewer|operator|admin"
-#define USER_PARAMETER { "name", "NAME", "The user's name.", IS_NEEDED }
-#define ROLE_PARAMETER(traits) { "role", ROLES, "What it may do.", IS_CHOICE | (traits) }
-#define PASSWORD_PARAMETER { "password", "PASSWORD", "At least 10 characters.", IS_REQUIRED | IS_SECRET }
+#define USER_PARAMETER                                                                             \
+    {                                                                                              \
+        "name", "NAME", "The user's name.", IS_NEEDED                                              \
+    }
+#define ROLE_PARAMETER(traits)                                                                     \
+    {                                                                                              \
+        "role", ROLES, "What it may do.", IS_CHOICE | (traits)                                     \
+    }
+#define PASSWORD_PARAMETER                                                                         \
+    {                                                                                              \
+        "password", "PASSWORD", "At least 10 characters.", IS_REQUIRED | IS_SECRET                 \
+    }
 
 static Role
 role_of(const Call *call)

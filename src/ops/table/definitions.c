@@ -18,7 +18,10 @@
     {                                                                                              \
         "target", "FILE|NAME", "A file, or an applied definition.", IS_NEEDED | IS_FILE | OR_NAME  \
     }
-#define KIND_PARAMETER { "kind", "KIND", "Its kind, where several share the name." }
+#define KIND_PARAMETER                                                                             \
+    {                                                                                              \
+        "kind", "KIND", "Its kind, where several share the name."                                  \
+    }
 #define NAME_PARAMETER(traits)                                                                     \
     {                                                                                              \
         "name", "NAME", "An applied definition.", traits                                           \
@@ -83,7 +86,8 @@ run(const Call *call, GError **error)
 static bool
 apply(const Call *call, GError **error)
 {
-    ApplyOptions options = { .dry_run = call_switch(call, "dry-run"), .base_version = call_number(call, "base-version", 0) };
+    ApplyOptions options = { .dry_run = call_switch(call, "dry-run"),
+                             .base_version = call_number(call, "base-version", 0) };
     call->ops->trusts = call_switch(call, "trust");
     if (!read_state_policy(call, &options.state, error))
         return false;
@@ -142,7 +146,8 @@ const Operation definition_operations[] = {
     { "explain", "GET /keys", ROLE_VIEWER, "List the keys of a definition, as in flow.source.http.",
       PARAMETERS({ "path", "KIND[.KEY…]", "Whose keys to list.", IS_ARGUMENT }), explain,
       FOR_EVERY_LOGIN },
-    { "schema", "GET /schema", ROLE_VIEWER, "Print the JSON Schema of definitions, for an editor.", NULL, schema, FOR_EVERY_LOGIN },
+    { "schema", "GET /schema", ROLE_VIEWER, "Print the JSON Schema of definitions, for an editor.",
+      NULL, schema, FOR_EVERY_LOGIN },
     { "check", "POST /tenants/{tenant}/check", ROLE_ADMIN, "Validate definitions.",
       PARAMETERS(FILES_PARAMETER, { "connect", NULL, "Also try each connection." }), check,
       CHANGES_NOTHING },
@@ -156,16 +161,19 @@ const Operation definition_operations[] = {
                  { "to", "TIME", "The end of that span. Default: now." }, STATE_PARAMETERS),
       run, IS_LONG },
     { "apply", "POST /tenants/{tenant}/definitions", ROLE_ADMIN, "Put definitions into the store.",
-      PARAMETERS(FILES_PARAMETER, { "dry-run", NULL, "Show the difference, and change nothing." },
-{ "base-version", "N", "Refuse unless this is the version in the store.", IS_NUMBER },
-{ "trust", NULL, "End the confinement of what a tenant's user wrote." },
-                 STATE_PARAMETERS),
+      PARAMETERS(
+          FILES_PARAMETER, { "dry-run", NULL, "Show the difference, and change nothing." },
+          { "base-version", "N", "Refuse unless this is the version in the store.", IS_NUMBER },
+          { "trust", NULL, "End the confinement of what a tenant's user wrote." },
+          STATE_PARAMETERS),
       apply },
     { "export", "GET /tenants/{tenant}/definitions", ROLE_VIEWER, "Print the applied definitions.",
       PARAMETERS(NAME_PARAMETER(IS_ARGUMENT), KIND_PARAMETER), export_definitions },
-    { "versions", "GET /tenants/{tenant}/definitions/{name}/versions", ROLE_VIEWER, "List a definition's versions, the latest first.",
+    { "versions", "GET /tenants/{tenant}/definitions/{name}/versions", ROLE_VIEWER,
+      "List a definition's versions, the latest first.",
       PARAMETERS(NAME_PARAMETER(IS_NEEDED), KIND_PARAMETER), versions },
-    { "remove", "DELETE /tenants/{tenant}/definitions/{name}", ROLE_ADMIN, "Take a definition out of the store. A flow's records stay.",
+    { "remove", "DELETE /tenants/{tenant}/definitions/{name}", ROLE_ADMIN,
+      "Take a definition out of the store. A flow's records stay.",
       PARAMETERS(NAME_PARAMETER(IS_NEEDED), KIND_PARAMETER), remove_definition },
     { "rollback", "POST /tenants/{tenant}/definitions/{name}/rollback", ROLE_ADMIN,
       "Go back to a definition's previous version.",

@@ -14,10 +14,21 @@
     {                                                                                              \
         "id", "ID", "A record's ID, number or _id.", IS_ARGUMENT | IS_REPEATED                     \
     }
-#define SEARCH_PARAMETER { "search", "TEXT", "Only those that hold this text." }
-#define SELECTION_PARAMETERS { "status", "NAME[,NAME…]", "Only those with such a status." }, SEARCH_PARAMETER, { "find", "ID", "Only those with this very ID or number; quick." }, { "cause", "KEY", "Only those with this cause, from --by-error --json." }
-#define LISTING_PARAMETERS { "by-error", NULL, "Count them by cause." }, { "newest", NULL, "The latest first." }, PAGING_PARAMETERS
-#define ROW_PARAMETERS { "status", "NAME", "Only those with this status." }, SEARCH_PARAMETER, LISTING_PARAMETERS
+#define SEARCH_PARAMETER                                                                           \
+    {                                                                                              \
+        "search", "TEXT", "Only those that hold this text."                                        \
+    }
+#define SELECTION_PARAMETERS                                                                       \
+    { "status", "NAME[,NAME…]", "Only those with such a status." }, SEARCH_PARAMETER,              \
+        { "find", "ID", "Only those with this very ID or number; quick." },                        \
+    {                                                                                              \
+        "cause", "KEY", "Only those with this cause, from --by-error --json."                      \
+    }
+#define LISTING_PARAMETERS                                                                         \
+    { "by-error", NULL, "Count them by cause." }, { "newest", NULL, "The latest first." },         \
+        PAGING_PARAMETERS
+#define ROW_PARAMETERS                                                                             \
+    { "status", "NAME", "Only those with this status." }, SEARCH_PARAMETER, LISTING_PARAMETERS
 
 static const char *
 flow_of(const Call *call)
@@ -119,16 +130,21 @@ backup(const Call *call, GError **error)
 }
 
 const Operation flow_operations[] = {
-    { "flow list", "GET /tenants/{tenant}/flows", ROLE_VIEWER, "Show how each flow stands.", NULL, list_flows },
-    { "flow show", "GET " FLOW_ROUTE, ROLE_VIEWER, "Show how one flow stands.", PARAMETERS(FLOW_PARAMETER), list_flows },
-    { "trigger", "POST " FLOW_ROUTE "/trigger", ROLE_OPERATOR, "Have the server run a flow now, and do not wait for it.", PARAMETERS(FLOW_PARAMETER), trigger },
+    { "flow list", "GET /tenants/{tenant}/flows", ROLE_VIEWER, "Show how each flow stands.", NULL,
+      list_flows },
+    { "flow show", "GET " FLOW_ROUTE, ROLE_VIEWER, "Show how one flow stands.",
+      PARAMETERS(FLOW_PARAMETER), list_flows },
+    { "trigger", "POST " FLOW_ROUTE "/trigger", ROLE_OPERATOR,
+      "Have the server run a flow now, and do not wait for it.", PARAMETERS(FLOW_PARAMETER),
+      trigger },
     { "pause", "POST " FLOW_ROUTE "/pause", ROLE_OPERATOR, "Stop a flow's schedule.",
       PARAMETERS(FLOW_PARAMETER), pause_flow },
     { "resume", "POST " FLOW_ROUTE "/resume", ROLE_OPERATOR, "Restart a flow's schedule.",
       PARAMETERS(FLOW_PARAMETER), resume_flow },
     { "records", "GET " FLOW_ROUTE "/records", ROLE_VIEWER,
       "List a flow's records, or tell the whole story of those named.",
-      PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, SELECTION_PARAMETERS, LISTING_PARAMETERS), records },
+      PARAMETERS(FLOW_PARAMETER, RECORDS_PARAMETER, SELECTION_PARAMETERS, LISTING_PARAMETERS),
+      records },
     { "jobs", "GET " FLOW_ROUTE "/jobs", ROLE_VIEWER,
       "List a flow's requests, or show those named in full.",
       PARAMETERS(

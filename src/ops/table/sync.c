@@ -95,7 +95,8 @@ remove_sync(const Call *call, GError **error)
 
 const Operation sync_operations[] = {
     { "sync list", "GET /syncs", ROLE_VIEWER, "Show how each sync stands.", NULL, show },
-    { "sync show", "GET /syncs/{sync}", ROLE_VIEWER, "Show how one sync stands.", PARAMETERS(SYNC_PARAMETER), show },
+    { "sync show", "GET /syncs/{sync}", ROLE_VIEWER, "Show how one sync stands.",
+      PARAMETERS(SYNC_PARAMETER), show },
     { "sync publish", NULL, 0, "Run a sync's publisher alone, until stopped.",
       PARAMETERS(SYNC_PARAMETER), publish },
     { "sync receive", NULL, 0, "Run one instance's receiver alone, until stopped.",
