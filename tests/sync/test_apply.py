@@ -313,3 +313,16 @@ def test_deferred_constraint_blames_only_the_row_at_fault(solo):
 
     wait_for_value(lambda: usernames(solo.a), ["local", "u1", "u3"])
     assert len(solo.parked()) == 1
+
+
+def test_new_parent_takes_the_name_of_the_row_that_moves_under_it(custom):
+    rig = custom(CASCADING, NODES)
+    rig.master.execute("INSERT INTO nodes VALUES (1, 1, 'sales', NULL)")
+    rig.run()
+    rig.master.execute("""UPDATE nodes SET name = 'east';
+                          INSERT INTO nodes VALUES (2, 1, 'sales', NULL);
+                          UPDATE nodes SET parent = 2 WHERE id = 1""")
+
+    rig.run()
+
+    assert tree(rig.a) == {"sales": None, "east": "sales"}

@@ -153,9 +153,6 @@ capture_inspect(Postgres *master, Arena *arena, const SyncConfig *config, Captur
 static const char *
 relations_sql(Arena *arena, const Source *source)
 {
-    GString *roots = sql_buffer(arena, "");
-    for (size_t i = 0; i < source->count; i++)
-        sql_list(roots, ",", "%" PRId64, source->tables[i].catalog.oid);
     return arena_printf(arena,
                         "WITH RECURSIVE synced (root, oid, level) AS ("
                         " SELECT place - 1, oid, 0 FROM unnest('{%s}'::oid[]) WITH ORDINALITY"
@@ -163,7 +160,7 @@ relations_sql(Arena *arena, const Source *source)
                         " SELECT root, inhrelid, level + 1 FROM synced"
                         "  JOIN pg_inherits ON inhparent = synced.oid"
                         "  JOIN pg_class c ON c.oid = inhrelid AND relispartition) ",
-                        roots->str);
+                        source_oids(arena, source));
 }
 
 /* Each row of `plan` is a statement, which gets a transaction of its own: holding one table's lock
@@ -289,15 +286,12 @@ labels_sql(Arena *arena, const Source *source)
 static const char *
 watch_sql(Arena *arena, const Source *source, const char *fingerprint)
 {
-    GString *roots = sql_buffer(arena, "");
-    for (size_t i = 0; i < source->count; i++)
-        sql_list(roots, ",", "%" PRId64, source->tables[i].catalog.oid);
     return arena_printf(arena,
                         "md5(concat_ws(' ', %1$s, %2$s,"
                         " (SELECT sum(oid::bigint) FROM pg_constraint"
                         "  WHERE conrelid IN (%3$s) AND contype IN ('p', 'f')),"
                         " (SELECT count(*) FROM pg_inherits WHERE inhparent IN (%3$s))))",
-                        fingerprint, labels_sql(arena, source), roots->str);
+                        fingerprint, labels_sql(arena, source), source_oids(arena, source));
 }
 
 /* What the definition adds to the fingerprint. */

@@ -53,7 +53,7 @@ deltas_new(Arena *arena, const SourceTable *table)
 static bool
 cells_equal(Text a, Text b)
 {
-    return !a.data == !b.data && text_equal(a, b);
+    return a.data && b.data ? text_equal(a, b) : a.data == b.data;
 }
 
 static bool

@@ -1,7 +1,5 @@
 #include "sync/master/scope.h"
 
-#include <inttypes.h>
-
 const char *
 scope_from(Arena *arena, const SourceTable *table)
 {
@@ -129,16 +127,13 @@ check_where(Postgres *master, Arena *arena, const SourceTable *table, GError **e
 static bool
 check_storage(Postgres *master, Arena *arena, const Source *source, GError **error)
 {
-    GString *oids = sql_buffer(arena, "");
-    for (size_t i = 0; i < source->count; i++)
-        sql_list(oids, ",", "%" PRId64, source->tables[i].catalog.oid);
     const PGresult *found = postgres_query(
         master, arena,
         "SELECT c.oid::regclass, inhparent::regclass, relpersistence = 'u' FROM pg_class c"
         " LEFT JOIN pg_inherits ON inhrelid = c.oid WHERE relpersistence = 'u'"
         "  AND (c.oid = ANY ($1::oid[]) OR pg_partition_root(c.oid) = ANY ($1))"
         " OR inhparent = ANY ($1) AND NOT relispartition AND c.oid <> ALL ($1) LIMIT 1",
-        PARAMS(param_string(arena_printf(arena, "{%s}", oids->str))), error);
+        PARAMS(param_string(arena_printf(arena, "{%s}", source_oids(arena, source)))), error);
     if (!found || PQntuples(found) == 0)
         return found != NULL;
     if (result_bool(found, 0, 2)) {

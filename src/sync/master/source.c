@@ -3,6 +3,8 @@
 
 #include "base/log.h"
 
+#include <inttypes.h>
+
 static SourceTable *
 table_named(const Source *source, const char *name)
 {
@@ -238,6 +240,15 @@ source_selection(Arena *arena, const Source *source)
         builder_put(&tables, text_of(source->tables[i].config->name),
                     columns_selection(arena, &source->shape, &source->tables[i]));
     return builder_object(&tables);
+}
+
+const char *
+source_oids(Arena *arena, const Source *source)
+{
+    GString *oids = sql_buffer(arena, "");
+    for (size_t i = 0; i < source->count; i++)
+        sql_list(oids, ",", "%" PRId64, source->tables[i].catalog.oid);
+    return oids->str;
 }
 
 void

@@ -49,6 +49,9 @@ bool source_read(Postgres *master, Arena *arena, const SyncConfig *config, Value
 
 Value source_selection(Arena *arena, const Source *source);
 
+/* The tables' OIDs in order, with commas between. */
+const char *source_oids(Arena *arena, const Source *source);
+
 /* Logs the columns that look like references and are not. */
 void source_warn(const Source *source);
 

@@ -244,20 +244,22 @@ parked_pull_parents(Apply *apply, GPtrArray *waiting, ChangeSet *known, GError *
 {
     RowKeys keys = row_keys_new(apply->arena);
     size_t before = waiting->len;
+    /* A parent that was refused may need a unique value that its child is to give up. */
+    bool may_hold_values = false;
     for (size_t i = 0; i < before; i++) {
         const Change *change = waiting->pdata[i];
+        may_hold_values |= change->local.data && change->awaited_table == change->table;
         if (!g_hash_table_contains(known->by_table[change->awaited_table->index],
                                    &change->awaited_key))
             row_keys_add(keys, change->awaited_table, change->awaited_key);
     }
+    const char *sql =
+        arena_printf(apply->arena,
+                     "SELECT " CHANGE_COLUMNS " FROM " PARKED_TABLE " WHERE " IS_PARKED
+                     " AND %s AND " HAS_KEY_AMONG,
+                     may_hold_values ? "action <> 'delete'" : "\"waitsFor\" IS NOT NULL");
     if (keys.keys->count > 0
-        && !add_changes(apply,
-                        query_keys(apply, apply->arena,
-                                   "SELECT " CHANGE_COLUMNS " FROM " PARKED_TABLE
-                                   " WHERE " IS_PARKED
-                                   " AND \"waitsFor\" IS NOT NULL AND " HAS_KEY_AMONG,
-                                   keys, error),
-                        waiting, error))
+        && !add_changes(apply, query_keys(apply, apply->arena, sql, keys, error), waiting, error))
         return false;
     for (size_t i = before; i < waiting->len; i++)
         change_set_add(known, waiting->pdata[i]);

@@ -17,7 +17,7 @@ bool parked_store(Apply *apply, const GPtrArray *changes, GError **error);
 bool parked_release(Apply *apply, const GPtrArray *images, const GPtrArray *deletes,
                     GError **error);
 
-/* Adds to `waiting` and `known` the waiting rows that they wait for. */
+/* Adds to `waiting` and `known` the parked rows that they wait for. */
 bool parked_pull_parents(Apply *apply, GPtrArray *waiting, ChangeSet *known, GError **error);
 
 /* Reads a page of the rows whose time has come. */

@@ -148,19 +148,30 @@ try_round(Apply *apply, GPtrArray *tangled, const GPtrArray *leaving, bool as_on
     apply->needs_load = needed_load;
     g_ptr_array_set_size(tangled, 0);
     for (size_t i = 0; i < applied->len; i++) {
-        ((Change *)applied->pdata[i])->verdict = VERDICT_REFUSED;
-        g_ptr_array_add(tangled, applied->pdata[i]);
+        Change *change = applied->pdata[i];
+        change->verdict =
+            change->collides || !change->awaited_key.data ? VERDICT_REFUSED : VERDICT_WAITING;
+        g_ptr_array_add(tangled, change);
     }
     return postgres_script(apply->tenant, arena, "ROLLBACK TO untangle; RELEASE untangle", error);
 }
 
+/* With the waiting rows of their tables, as one may hold the value that its new parent needs. */
 static GPtrArray *
-colliding(Arena *arena, const GPtrArray *images)
+colliding(const Apply *apply, const GPtrArray *images)
 {
-    GPtrArray *found = list_new(arena);
+    GPtrArray *found = list_new(apply->arena);
+    bool *tables = arena_array(apply->arena, bool, apply->binding->shape.count);
     for (size_t i = 0; i < images->len; i++) {
         const Change *change = images->pdata[i];
-        if (change->verdict == VERDICT_REFUSED && change->collides)
+        if (change->verdict == VERDICT_REFUSED && change->collides) {
+            g_ptr_array_add(found, images->pdata[i]);
+            tables[change->table->index] = true;
+        }
+    }
+    for (size_t i = 0; i < images->len; i++) {
+        const Change *change = images->pdata[i];
+        if (change->verdict == VERDICT_WAITING && tables[change->table->index])
             g_ptr_array_add(found, images->pdata[i]);
     }
     return found;
@@ -182,7 +193,7 @@ untangle(Apply *apply, const GPtrArray *images, const GPtrArray *deletes, GError
 {
     GPtrArray *leaving = changes_with(apply->arena, deletes, VERDICT_WAITING);
     for (int as_on_master = true; as_on_master >= 0; as_on_master--) {
-        GPtrArray *tangled = colliding(apply->arena, images);
+        GPtrArray *tangled = colliding(apply, images);
         bool kept = false;
         for (int round = 0;
              !kept && round < MOST_ROUNDS && is_worth_trying(tangled, leaving, as_on_master);
