@@ -23,6 +23,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     parser.add_argument("--runs", type=int, help="samples of each side")
     parser.add_argument("--no-peer", action="store_true", help="measure tenon alone")
+    parser.add_argument(
+        "--slow", type=int, default=0, metavar="MS", help="added to each fsync and round trip"
+    )
     parser.add_argument("--binary", type=Path, default=REPOSITORY / "build/tenon")
     parser.add_argument("--profiler", default="", help="such as 'perf record -g -o /tmp/perf'")
     arguments = parser.parse_args()
@@ -68,9 +71,21 @@ def result_row(workload: Workload, ours: Sample, theirs: Sample | None = None) -
     return ROW.format(workload.name, value, workload.unit, peak, *beside, verdict)
 
 
+def slow_down_disks(milliseconds: int) -> None:
+    """Starts again under strace, which holds up each fsync of every program that is started."""
+    if "TracerPid:\t0\n" in Path("/proc/self/status").read_text():
+        calls = "fsync,fdatasync"
+        strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", os.devnull, "-e", f"trace={calls}"]
+        delay = f"inject={calls}:delay_exit={milliseconds}ms"
+        os.execvp("strace", [*strace, "-e", delay, *sys.orig_argv])
+
+
 def main() -> None:
     arguments = parse_arguments()
-    bench = Bench(arguments.binary, arguments.scale, shlex.split(arguments.profiler))
+    if arguments.slow:
+        slow_down_disks(arguments.slow)
+    profiler = shlex.split(arguments.profiler)
+    bench = Bench(arguments.binary, arguments.scale, profiler, arguments.slow / 1000)
     rows = [ROW.format("workload", "tenon", "", "MiB", "beside", "", "MiB", "ratio", "targets")]
     try:
         for name in arguments.names or WORKLOADS:

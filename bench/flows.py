@@ -19,6 +19,7 @@ from support.waiting import wait_until
 
 TRADES = 100_000
 MATERIALS = 1_000_000
+BATCH, LATENCY, CONCURRENCY = 100, 0.05, 16
 # Where the mapped fields go in a grouped document.
 HEADER = ["FDate", "FShop", "FCustomer", "FStock"]
 LINE = ["FMaterial", "FName", "FQty", "FPrice", "FAmount"]
@@ -31,6 +32,7 @@ class Shop(MockApi):
         self.size = bench.scaled(size)
         self.trade = functools.partial(trades.trade, materials=bench.scaled(MATERIALS))
         super().__init__(self.size, self.trade)
+        self.latency = bench.delay
 
     def checked_rate(self, documents_of: Expectation, in_order: bool = True) -> float:
         """Source lines a second, once every document has proved right and none is doubled."""
@@ -62,6 +64,16 @@ def run_flow(
 def plain(bench: Bench, size: int = TRADES) -> Sample:
     with bench.tenon() as tenon:
         return run_flow(bench, tenon, orders(), trades.documents, size)
+
+
+def overlapped(bench: Bench, concurrency: int = 4, latency: float = 0) -> Sample:
+    definition = orders()
+    definition["source"]["concurrency"] = definition["target"]["http"]["concurrency"] = concurrency
+    with bench.tenon() as tenon, Shop(bench) as shop:
+        shop.latency += latency
+        tenon.env["API_URL"] = shop.url
+        peak = bench.run_measured(tenon, "run", str(tenon.write("orders.yaml", definition)))
+        return Sample(shop.checked_rate(trades.documents, in_order=False), peak)
 
 
 def node_red(bench: Bench) -> Sample:
@@ -122,9 +134,18 @@ def with_group(bench: Bench) -> Sample:
         return run_flow(bench, tenon, definition, documents_of)
 
 
+NODE_RED = Side("Node-RED", node_red)
 PLAIN = Side("the plain flow", plain)
 WORKLOADS = [
-    Workload("flow", "records/s", plain, Side("Node-RED", node_red), least_ratio=1, most_mib=64),
+    Workload("flow", "records/s", plain, NODE_RED, least_ratio=2, most_mib=64),
+    Workload("flow-overlapped", "records/s", overlapped, NODE_RED, least_ratio=2, most_mib=64),
+    Workload(
+        "flow-latency",
+        "records/s",
+        lambda bench: overlapped(bench, CONCURRENCY, LATENCY),
+        Side("the ceiling", lambda bench: Sample(CONCURRENCY * BATCH / (LATENCY + bench.delay))),
+        least_ratio=0.85,
+    ),
     Workload("flow-2m", "records/s", lambda bench: plain(bench, 10 * TRADES), most_mib=64, runs=1),
     Workload("flow-lookup", "records/s", with_lookup, PLAIN, least_ratio=0.5),
     Workload("flow-group", "records/s", with_group, PLAIN, least_ratio=0.5),

@@ -27,6 +27,7 @@ class Bench:
     binary: Path
     scale: float
     profiler: list[str]
+    delay: float  # seconds added to each round trip and each sync of a file
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))

@@ -38,6 +38,7 @@ class MockApi(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
     request_queue_size = 1024
+    latency = 0.0  # seconds before each reply
 
     def __init__(self, total: int, record: Callable[[int], Json]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -92,7 +93,10 @@ class _Handler(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         with contextlib.suppress(ConnectionError):
             while request_line := self.rfile.readline():
-                self.request.sendall(self.server.answer(request_line, self.read_body()))
+                reply = self.server.answer(request_line, self.read_body())
+                if self.server.latency:
+                    time.sleep(self.server.latency)
+                self.request.sendall(reply)
 
     def read_body(self) -> bytes:
         length = 0

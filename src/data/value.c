@@ -165,6 +165,14 @@ digest_number(uint64_t number, uint64_t seed)
     return XXH3_64bits_withSeed(&number, sizeof number, seed);
 }
 
+static uint64_t digest(Value value, uint64_t seed);
+
+static inline uint64_t
+digest_member(const Member *member)
+{
+    return digest(member->value, XXH3_64bits(member->key, member->key_size));
+}
+
 /* The seed carries where the value stands: its key, or the items before it. */
 static uint64_t
 digest(Value value, uint64_t seed)
@@ -183,10 +191,8 @@ digest(Value value, uint64_t seed)
             inner = digest(value.items[i], inner);
         break;
     case VALUE_OBJECT:
-        for (size_t i = 0; i < value.size; i++) {
-            const Member *member = &value.members[i];
-            inner += digest(member->value, XXH3_64bits(member->key, member->key_size));
-        }
+        for (size_t i = 0; i < value.size; i++)
+            inner += digest_member(&value.members[i]);
         break;
     default:
         return XXH3_64bits_withSeed(value.text, value.size, digest_number(value.size, seed));
@@ -199,6 +205,29 @@ value_digest(Value value)
 {
     uint64_t result = digest(value, 0);
     return result ? result : 1;
+}
+
+static bool
+is_same_member(const Member *one, const Member *other)
+{
+    return one->key == other->key && one->key_size == other->key_size
+           && one->value.kind == other->value.kind && one->value.kind >= VALUE_NUMBER
+           && one->value.size == other->value.size && one->value.text == other->value.text;
+}
+
+uint64_t
+value_digest_after(DigestMemo *memo, Value value)
+{
+    if (value.kind != VALUE_OBJECT || value.size > G_N_ELEMENTS(memo->members))
+        return value_digest(value);
+    uint64_t inner = 0;
+    for (size_t i = 0; i < value.size; i++) {
+        if (i >= memo->last.size || !is_same_member(&value.members[i], &memo->last.members[i]))
+            memo->members[i] = digest_member(&value.members[i]);
+        inner += memo->members[i];
+    }
+    memo->last = value;
+    return digest_number(inner, VALUE_OBJECT) ?: 1;
 }
 
 Value

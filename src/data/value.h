@@ -162,6 +162,14 @@ Value value_copy(Arena *arena, Value value);
  * how it is computed. */
 uint64_t value_digest(Value value);
 
+/* The same, and quicker for an object that shares most of its members with the one before it, as a
+ * document's lines do. The memo starts out zeroed, and borrows the last value. */
+typedef struct {
+    Value last;
+    uint64_t members[64];
+} DigestMemo;
+uint64_t value_digest_after(DigestMemo *memo, Value value);
+
 /* The first VALUE_BAD_TEXT inside `value`, or missing. */
 Value value_find_bad_text(Value value);
 

@@ -12,6 +12,7 @@ typedef struct {
     GArray *records;
     const Value *document;
     Text document_id;
+    DigestMemo memo;
     GError *fatal;
 } Extractor;
 
@@ -58,7 +59,7 @@ add_record(Extractor *extractor, Piece piece)
                               .number = piece.id,
                               .relation_id = piece.relation_id,
                               .lines = piece.lines,
-                              .digest = value_digest(piece.content),
+                              .digest = value_digest_after(&extractor->memo, piece.content),
                               .content = piece.content },
                             extractor->document,
                             extractor->document_id };

@@ -66,7 +66,8 @@ class Process:
         if self.running:
             # Popen.wait() would notice the end up to 50 ms late.
             with open(os.pidfd_open(self.pid), "rb", buffering=0) as ending:
-                select.select([ending], [], [], timeout)
+                if select.select([ending], [], [], timeout)[0]:
+                    self._child.wait()  # under a tracer, its status comes a moment later
         if (status := self.status) is None:
             self.kill()
             raise AssertionError(f"still running after {timeout} s: {self}")

@@ -92,6 +92,26 @@ a_digest_sees_every_difference_but_the_order_of_keys(void **state G_GNUC_UNUSED)
     assert_int_equal(digest_of("{\"a\":1,\"b\":[2]}"), digest_of("{\"b\":[2],\"a\":1}"));
 }
 
+static void
+a_memo_changes_no_digest(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Value whole;
+    assert_true(json_read(arena, TEXT("{\"a\":true,\"b\":\"x\",\"c\":[1]}"), &whole, NULL));
+    const Value series[] = {
+        whole,
+        value_with(arena, whole, TEXT("c"), value_string("y")),
+        value_with(arena, whole, TEXT("a"), value_bool(false)),
+        value_string("x"),
+        value_with(arena, whole, TEXT("a"), VALUE_NONE),
+        value_with(arena, whole, TEXT("d"), whole),
+        whole,
+    };
+    DigestMemo memo = { 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(series); i++)
+        assert_int_equal(value_digest_after(&memo, series[i]), value_digest(series[i]));
+}
+
 /* Stores hold digests, and another result would make every record look changed. */
 static void
 a_digest_never_changes(void **state G_GNUC_UNUSED)
@@ -105,6 +125,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_comes_back_as_it_was_or_is_refused),
         cmocka_unit_test(a_digest_sees_every_difference_but_the_order_of_keys),
+        cmocka_unit_test(a_memo_changes_no_digest),
         cmocka_unit_test(a_digest_never_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,20 +22,24 @@ count_move(Ledger *ledger, Record *record, RecordState to)
 void
 sqlite_ledger_move(Ledger *ledger, Record *record, RecordState to)
 {
-    /* Naming group_key would rewrite its index even when it stays the same. */
-    if (!text_equal(to.group, record->state.group))
+    /* Naming a column would rewrite its index even when it stays the same. */
+    const RecordState *from = &record->state;
+    if (!text_equal(to.group, from->group))
         db_run(ledger->db, "UPDATE record SET group_key = ? WHERE key = ?", bind_text(to.group),
+               bind_key(ledger, record->seq));
+    if (to.waits_for.data || from->waits_for.data)
+        db_run(ledger->db, "UPDATE record SET waits_for = ? WHERE key = ?", bind_text(to.waits_for),
                bind_key(ledger, record->seq));
     int64_t changed = db_run(
         ledger->db,
-        "UPDATE record SET revision = ?2 + 1, status = ?3, flags = ?, target_job = ?, slot = ?,"
-        " sent_digest = ?, delivered_digest = ?, step = ?, part = ?, tries = ?, steps = ?,"
-        " problem = ?, waits_for = ? WHERE key = ?1 AND coalesce(revision, 0) = ?2",
+        "UPDATE OR FAIL record SET revision = ?2 + 1, status = ?3, flags = ?, target_job = ?,"
+        " slot = ?, sent_digest = ?, delivered_digest = ?, step = ?, part = ?, tries = ?,"
+        " steps = ?, problem = ? WHERE key = ?1 AND coalesce(revision, 0) = ?2",
         bind_key(ledger, record->seq), bind_int(record->revision), bind_int(to.status),
         bind_nonzero(to.flags), bind_nonzero(to.target_job), bind_nonzero(to.slot),
         bind_nonzero((int64_t)to.sent_digest), bind_nonzero((int64_t)to.delivered_digest),
         bind_nonzero(to.step), bind_nonzero(to.part), bind_nonzero(to.tries), bind_text(to.steps),
-        bind_text(to.problem), bind_text(to.waits_for));
+        bind_text(to.problem));
     if (changed != 1)
         db_fail(ledger->db, ERROR_CONFLICT, "record " TEXT_FORMAT " was changed meanwhile",
                 TEXT_ARGS(record->id));
