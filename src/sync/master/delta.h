@@ -38,6 +38,7 @@ Deltas deltas_new(Arena *arena, const SourceTable *table);
 typedef struct {
     const Layout *layout;
     char *old, *new;
+    int64_t id;
     uint64_t xid;
     Micros time;
     Text user;

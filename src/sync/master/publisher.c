@@ -75,7 +75,11 @@ static Postgres *
 connect_master(const Crew *crew, GError **error)
 {
     g_autoptr(Postgres) master = master_connect(crew->setup.master_url, crew->cancel, error);
-    return master && peers_sign(crew->peers, master, error) ? g_steal_pointer(&master) : NULL;
+    g_autoptr(Arena) arena = arena_new();
+    /* The outbox and the journal are mostly deleted rows, which their statistics never show. */
+    bool ready = master && peers_sign(crew->peers, master, error)
+                 && postgres_script(master, arena, "SET enable_seqscan = off", error);
+    return ready ? g_steal_pointer(&master) : NULL;
 }
 
 static bool

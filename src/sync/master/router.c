@@ -45,12 +45,6 @@ router_free(Router *router)
     g_free(router);
 }
 
-Arena *
-router_arena(Router *router)
-{
-    return router->arena;
-}
-
 static Deltas *
 chunk_of(const Router *router, const SourceTable *table)
 {

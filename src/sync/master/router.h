@@ -11,11 +11,8 @@ typedef struct Router Router;
 Router *router_new(Postgres *reader, Postgres *writer, const Capture *capture, Journal *journal);
 void router_free(Router *router);
 
-/* Holds the chunk, until router_flush(). */
-Arena *router_arena(Router *router);
-
 /* Rows must come in order of `via` depth, so that a parent's departure is known before any of its
- * followers is routed. */
+ * followers is routed. Their text must last until router_flush(). */
 void router_add(Router *router, const Logged *logged);
 
 bool router_flush(Router *router, bool window_ends, GError **error);

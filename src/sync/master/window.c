@@ -5,24 +5,25 @@
 
 #include <inttypes.h>
 
-/* A chunk ends at either bound. Rows above WIDE_ROW bytes are fetched one by one, which bounds a
- * fetch. */
-enum { CHUNK_ROWS = 10000, CHUNK_BYTES = 8 << 20, WIDE_ROW = 8 << 10, FETCH_ROWS = 1000 };
+/* A chunk ends at either bound. */
+enum { CHUNK_ROWS = 10000, CHUNK_BYTES = 6 << 20 };
 
-enum { PLACE, XID, TIME, RELATION, AUTHOR, OLD, NEW, IS_WIDE };
+/* The cursor sorts only the rows' places. Their contents come as they are deleted. */
+enum { PLACE, SIZE };
+enum { ID, XID, TIME, RELATION, AUTHOR, OLD, NEW };
 
 /* Where PostgreSQL's binary timestamps start. */
 #define YEAR_2000 (946684800 * SECOND)
 
 /* Rows of transactions that the last window's snapshot did not see. It only spares the scan of
- * deleted rows, which an open transaction keeps from being vacuumed: $1 = 0 is always right. */
-#define UNSEEN "(xid >= $1::xid8 OR xid = ANY ($2::xid8[]))"
+ * deleted rows, which an open transaction keeps from being vacuumed: 0 is always right. */
+#define UNSEEN(next, running) "(xid >= " next "::xid8 OR xid = ANY (" running "::xid8[]))"
 
 struct Window {
     Postgres *writer;
     Capture *capture;
     Journal *journal;
-    const char *begin_sql, *snapshot_sql, *peek_sql, *declare_sql, *wide_sql, *consume_sql;
+    const char *begin_sql, *snapshot_sql, *peek_sql, *depth_sql, *consume_sql;
     GHashTable *layouts; /* relation → Layout */
     GString *next_xid, *running_xids;
     Router *router; /* while it is open */
@@ -39,7 +40,7 @@ window_clear(void *state)
 }
 
 static const char *
-declare_sql(Arena *arena, const Capture *capture)
+depth_sql(Arena *arena, const Capture *capture)
 {
     GString *depth = sql_buffer(arena, "CASE relation WHEN 0 THEN 0");
     for (size_t i = 0; i < capture->layout_count; i++) {
@@ -47,13 +48,7 @@ declare_sql(Arena *arena, const Capture *capture)
             g_string_append_printf(depth, " WHEN %" PRId64 " THEN %d", capture->layouts[i].relation,
                                    capture->layouts[i].table->depth);
     }
-    return arena_printf(
-        arena,
-        "DECLARE logged NO SCROLL CURSOR FOR SELECT ctid, xid, at, relation, author,"
-        " CASE WHEN NOT wide THEN old END, CASE WHEN NOT wide THEN new END, wide"
-        " FROM %s, LATERAL (SELECT greatest(octet_length(old), octet_length(new))"
-        " > %d) w (wide) WHERE " UNSEEN " ORDER BY %s ELSE 0 END, id",
-        capture->names.outbox, WIDE_ROW, depth->str);
+    return g_string_append(depth, " ELSE 0 END")->str;
 }
 
 Window *
@@ -70,10 +65,10 @@ window_new(Arena *arena, Postgres *writer, Capture *capture, Journal *journal)
                                      "SELECT %s, pg_snapshot_xmax(pg_current_snapshot()),"
                                      " ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot()))",
                                      capture->watch_sql),
-        .peek_sql = arena_printf(arena, "SELECT FROM %s WHERE " UNSEEN " LIMIT 1", outbox),
-        .declare_sql = declare_sql(arena, capture),
-        .wide_sql = arena_printf(arena, "SELECT old, new FROM %s WHERE ctid = $1[1]", outbox),
-        .consume_sql = arena_printf(arena, "DELETE FROM %s WHERE ctid = ANY ($1)", outbox),
+        .peek_sql = arena_printf(arena, "SELECT FROM %s WHERE " UNSEEN("$1", "$2") " LIMIT 1", outbox),
+        .depth_sql = depth_sql(arena, capture),
+        .consume_sql = arena_printf(arena, "DELETE FROM %s WHERE ctid = ANY ($1)"
+" RETURNING id, xid, at, relation, author, old, new", outbox),
         .layouts = arena_adopt(arena, g_hash_table_new(g_int64_hash, g_int64_equal),
                                (GDestroyNotify)g_hash_table_unref),
         .next_xid = sql_buffer(arena, "0"),
@@ -92,20 +87,14 @@ window_is_open(const Window *window)
     return window->router != NULL;
 }
 
-static PGresult *
-query_unseen(Window *window, Postgres *reader, Arena *arena, const char *sql, GError **error)
-{
-    return postgres_query_prepared(
-        reader, arena, sql,
-        PARAMS(param_string(window->next_xid->str), param_string(window->running_xids->str)),
-        error);
-}
-
 bool
 window_peek(Window *window, Postgres *reader, bool *found, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const PGresult *rows = query_unseen(window, reader, arena, window->peek_sql, error);
+    const PGresult *rows = postgres_query_prepared(
+        reader, arena, window->peek_sql,
+        PARAMS(param_string(window->next_xid->str), param_string(window->running_xids->str)),
+        error);
     *found = rows && PQntuples(rows) > 0;
     return rows != NULL;
 }
@@ -114,7 +103,14 @@ WindowStart
 window_open(Window *window, Postgres *reader, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (!postgres_script(reader, arena, window->begin_sql, error)) {
+    const char *begin = arena_printf(
+        arena,
+        "%s; DECLARE logged BINARY NO SCROLL CURSOR FOR SELECT ctid,"
+        " coalesce(octet_length(old), 0)::bigint + coalesce(octet_length(new), 0) FROM %s"
+        " WHERE " UNSEEN("'%s'", "'%s'") " ORDER BY %s, id; SET LOCAL enable_seqscan = on",
+        window->begin_sql, window->capture->names.outbox, window->next_xid->str,
+        window->running_xids->str, window->depth_sql);
+    if (!postgres_script(reader, arena, begin, error)) {
         if (!g_str_equal(postgres_state(reader), "55P03"))
             return g_str_has_prefix(postgres_state(reader), "42P") ? WINDOW_OUTDATED
                                                                    : WINDOW_FAILED;
@@ -125,7 +121,7 @@ window_open(Window *window, Postgres *reader, GError **error)
         postgres_query_prepared(reader, arena, window->snapshot_sql, NO_PARAMS, error);
     if (snapshot && !g_str_equal(result_string(snapshot, 0, 0), window->capture->watched))
         return WINDOW_OUTDATED;
-    if (!snapshot || !query_unseen(window, reader, arena, window->declare_sql, error))
+    if (!snapshot)
         return WINDOW_FAILED;
     g_string_assign(window->next_xid, result_string(snapshot, 0, 1));
     g_string_assign(window->running_xids, result_string(snapshot, 0, 2));
@@ -134,79 +130,73 @@ window_open(Window *window, Postgres *reader, GError **error)
     return WINDOW_OPEN;
 }
 
-static char *
-copy_field(Arena *arena, const PGresult *rows, int row, int column)
-{
-    return (char *)text_copy(arena, result_text(rows, row, column)).data;
-}
-
 static bool
-take_row(Window *window, Postgres *reader, SqlArray *places, GError **error)
+choose_chunk(Window *window, Postgres *reader, SqlArray *places, bool *exhausted, GError **error)
 {
-    Arena *arena = router_arena(window->router);
-    const PGresult *page = window->page;
-    int row = window->next_row++;
-    int64_t relation = result_binary_integer(page, row, RELATION);
-    Logged logged = { g_hash_table_lookup(window->layouts, &relation),
-                      copy_field(arena, page, row, OLD),
-                      copy_field(arena, page, row, NEW),
-                      (uint64_t)result_binary_integer(page, row, XID),
-                      result_binary_integer(page, row, TIME) + YEAR_2000,
-                      text_copy(arena, result_text(page, row, AUTHOR)) };
-    sql_array_add(places, result_text(page, row, PLACE));
-    if (result_binary_integer(page, row, IS_WIDE)) {
-        g_autoptr(Arena) scratch = arena_new();
-        SqlArray *place = sql_array_new(scratch, OF_TID);
-        sql_array_add(place, result_text(page, row, PLACE));
-        const PGresult *wide = postgres_query_prepared(reader, scratch, window->wide_sql,
-                                                       PARAMS(param_array(place)), error);
-        if (!wide)
-            return false;
-        logged.old = copy_field(arena, wide, 0, 0);
-        logged.new = copy_field(arena, wide, 0, 1);
-    }
-    /* No layout: a table that has been taken out of the definition. */
-    if (logged.layout)
-        router_add(window->router, &logged);
-    return true;
-}
-
-static bool
-read_chunk(Window *window, Postgres *reader, SqlArray *places, bool *exhausted, GError **error)
-{
-    for (;;) {
+    for (int64_t bytes = 0;;) {
         bool page_is_used = window->page && window->next_row == PQntuples(window->page);
-        *exhausted = page_is_used && PQntuples(window->page) < FETCH_ROWS;
-        if (*exhausted || places->count >= CHUNK_ROWS
-            || arena_size(router_arena(window->router)) >= CHUNK_BYTES)
+        *exhausted = page_is_used && PQntuples(window->page) < CHUNK_ROWS;
+        if (*exhausted || places->count >= CHUNK_ROWS || bytes >= CHUNK_BYTES)
             return true;
         if (window->page && !page_is_used) {
-            if (!take_row(window, reader, places, error))
-                return false;
+            sql_array_add(places, result_text(window->page, window->next_row, PLACE));
+            bytes += result_binary_integer(window->page, window->next_row++, SIZE);
             continue;
         }
         arena_reset(window->page_arena);
-        const char *fetch = arena_printf(window->page_arena, "FETCH %d logged", FETCH_ROWS);
-        window->page = postgres_query_binary(reader, window->page_arena, fetch, NO_PARAMS, error);
+        const char *fetch = arena_printf(window->page_arena, "FETCH %d logged", CHUNK_ROWS);
+        window->page = postgres_script(reader, window->page_arena, fetch, error);
         window->next_row = 0;
         if (!window->page)
             return false;
     }
 }
 
+static int
+compare_logged(const void *left, const void *right)
+{
+    const Logged *a = left, *b = right;
+    int depths = a->layout->table->depth - b->layout->table->depth;
+    return depths ? depths : (a->id > b->id) - (a->id < b->id);
+}
+
+static void
+route_rows(Window *window, const PGresult *rows)
+{
+    g_autofree Logged *logged = g_new(Logged, PQntuples(rows) + 1);
+    size_t count = 0;
+    for (int row = 0; row < PQntuples(rows); row++) {
+        int64_t relation = result_binary_integer(rows, row, RELATION);
+        logged[count] = (Logged){ g_hash_table_lookup(window->layouts, &relation),
+                                  (char *)result_string(rows, row, OLD),
+                                  (char *)result_string(rows, row, NEW),
+                                  result_binary_integer(rows, row, ID),
+                                  (uint64_t)result_binary_integer(rows, row, XID),
+                                  result_binary_integer(rows, row, TIME) + YEAR_2000,
+                                  result_text(rows, row, AUTHOR) };
+        /* No layout: a table that has been taken out of the definition. */
+        count += logged[count].layout != NULL;
+    }
+    qsort(logged, count, sizeof(Logged), compare_logged);
+    for (size_t i = 0; i < count; i++)
+        router_add(window->router, &logged[i]);
+}
+
 static bool
 commit_chunk(Window *window, Arena *arena, SqlArray *places, bool last, GError **error)
 {
     Postgres *writer = window->writer;
-    if (!postgres_script(writer, arena, "BEGIN", error)
-        || !router_flush(window->router, last, error))
+    const PGresult *rows = postgres_script(writer, arena, "BEGIN", error)
+                               ? postgres_query_binary(writer, arena, window->consume_sql,
+                                                       PARAMS(param_array(places)), error)
+                               : NULL;
+    if (!rows)
         return false;
-    PGresult *consumed = postgres_query_prepared(writer, arena, window->consume_sql,
-                                                 PARAMS(param_array(places)), error);
-    if (!consumed)
-        return false;
-    if (result_changed(consumed) != places->count)
+    if ((size_t)PQntuples(rows) != places->count)
         return fail(error, ERROR_UNAVAILABLE, "something else has emptied the outbox");
+    route_rows(window, rows);
+    if (!router_flush(window->router, last, error))
+        return false;
     const char *commit = window->flagged != last
                              ? "COMMIT"
                              : arena_printf(arena, "UPDATE %s SET interrupted = %s; COMMIT",
@@ -225,7 +215,7 @@ window_advance(Window *window, Postgres *reader, size_t *moved, GError **error)
     g_autoptr(Arena) arena = arena_new();
     SqlArray *places = sql_array_new(arena, OF_TID);
     bool last = false;
-    if (!read_chunk(window, reader, places, &last, error))
+    if (!choose_chunk(window, reader, places, &last, error))
         return false;
     bool has_work = places->count > 0 || window->flagged || !journal_is_settled(window->journal);
     if (has_work && !commit_chunk(window, arena, places, last, error))
