@@ -7,12 +7,12 @@ import statistics
 import sys
 from pathlib import Path
 
-from bench import connectors, flows, syncs, vendors
+from bench import connectors, flows, sync_costs, syncs, vendors
 from bench.measure import Bench, Sample, Side, Workload
 from support.processes import run_interruptibly
 from support.tenon import REPOSITORY
 
-MODULES = (flows, connectors, vendors, syncs)
+MODULES = (flows, connectors, vendors, syncs, sync_costs)
 WORKLOADS = {each.name: each for module in MODULES for each in module.WORKLOADS}
 ROW = "{:24}{:>11} {:10}{:>5}  {:21}{:>11}{:>5}{:>8}  {}"
 
@@ -64,6 +64,8 @@ def result_row(workload: Workload, ours: Sample, theirs: Sample | None = None) -
         beside = [workload.peer.label, *columns(theirs), f"{ratio:.2f}x"]
         if workload.least_ratio:
             targets[f"{workload.least_ratio}x"] = ratio >= workload.least_ratio
+    if workload.most:
+        targets[f"{workload.most:g} {workload.unit}"] = ours.value <= workload.most
     if workload.most_mib and ours.peak_mib:
         targets[f"{workload.most_mib} MiB"] = ours.peak_mib <= workload.most_mib
     verdict = ", ".join(f"{name} {'met' if met else 'MISSED'}" for name, met in targets.items())

@@ -30,6 +30,19 @@ class Prober:
         for tenant in site.tenants.values():
             tenant.execute(ANNOUNCE_ARRIVALS)
 
+    def ms_after(self, quiet_seconds: float) -> float:
+        """For one commit, to the only tenant."""
+        (tenant,) = self.site.tenants.values()
+        with self.site.master.connect() as master, tenant.connect() as session:
+            session.execute("LISTEN arrivals")
+            time.sleep(quiet_seconds)
+            serial = next(self.serials)
+            master.execute(f"CALL add_rows(0, {serial}, {serial}, 1)")
+            committed = time.perf_counter()
+            if not select.select([session], [], [], 60)[0]:
+                raise WrongResult("the user never arrived")
+            return 1000 * (time.perf_counter() - committed)
+
     def p99_ms(self, commits: int, watched: Collection[int]) -> float:
         """Only the `watched` tenants count. The first second warms up."""
         tenants = len(self.site.tenants)

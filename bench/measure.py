@@ -65,6 +65,7 @@ class Workload:
     least_ratio: float = 0
     most_mib: float | None = None
     runs: int = 3
+    most: float | None = None  # a target in the workload's own unit
 
 
 def peak_mib(pid: int) -> float:

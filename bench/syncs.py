@@ -77,6 +77,17 @@ def tenon_latency(bench: Bench, tenants: int = 1, one_is_dead: bool = False) -> 
         return Sample(p99, peak)
 
 
+def tenon_after_quiet(bench: Bench) -> Sample:
+    """The slowest of five. The polling is at its slowest after two seconds, so one minute does."""
+    with new_site(bench.scaled(ROWS), 1) as site, tenon_for(bench, site) as tenon:
+        tenon.run("run", "directory.yaml", timeout=PATIENCE)
+        prober = Prober(site)
+        follower = tenon.start("run", "directory.yaml", "--follow")
+        slowest = max(prober.ms_after(quiet) for quiet in (60 * bench.scale, 3, 3, 3, 3))
+        site.check()
+        return Sample(slowest, peak_mib(follower.pid))
+
+
 def replication_latency(bench: Bench) -> Sample:
     with new_site(bench.scaled(ROWS), 1, for_replication=True) as site:
         Replication(site)
@@ -97,11 +108,12 @@ def million(name: str, backlog: Backlog | None, rows: int) -> Workload:
 
 
 WORKLOADS = [
-    side_by_side("sync-mixed", mixed, least=0.5),
-    side_by_side("sync-bulk", bulk),
-    side_by_side("sync-hot", hot),
-    side_by_side("sync-50-tenants", mixed, tenants=50),
-    Workload("sync-latency", "ms, p99", tenon_latency, Side(PEER, replication_latency)),
+    side_by_side("sync-mixed", mixed, least=1.5),
+    side_by_side("sync-bulk", bulk, least=0.7),
+    side_by_side("sync-hot", hot, least=2),
+    side_by_side("sync-50-tenants", mixed, tenants=50, least=8),
+    Workload("sync-latency", "ms, p99", tenon_latency, Side(PEER, replication_latency), most=10),
+    Workload("sync-after-quiet", "ms", tenon_after_quiet, most=100, runs=1),
     Workload(
         "sync-dead-tenant",
         "ms, p99",

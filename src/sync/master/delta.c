@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 /* 8 MiB: about one false alarm in a thousand after a million keys. */
-enum { FILTER_BITS = 1 << 26 };
+enum { FILTER_WORDS = 1 << 20 };
 
 /* Stands for every transaction. */
 enum { ANY_XID = 0 };
@@ -14,11 +14,17 @@ filter_hash(const SourceTable *table, Text key, uint64_t xid)
     return XXH3_64bits_withSeed(key.data, key.size, xid << 32 ^ (uint64_t)table->catalog.oid);
 }
 
+/* A key's bits share a word, so that it costs one cache miss. */
+static uint64_t
+filter_bits(uint64_t hash)
+{
+    return 1ULL << (hash >> 58) | 1ULL << (hash >> 52 & 63) | 1ULL << (hash >> 46 & 63);
+}
+
 static bool
 filter_has(const Touched *touched, uint64_t hash)
 {
-    uint32_t low = hash % FILTER_BITS, high = (hash >> 32) % FILTER_BITS;
-    return touched->bits[low / 8] >> low % 8 & touched->bits[high / 8] >> high % 8 & 1;
+    return (touched->bits[hash % FILTER_WORDS] & filter_bits(hash)) == filter_bits(hash);
 }
 
 void
@@ -28,11 +34,10 @@ touched_add(Touched *touched, const SourceTable *table, const Delta *delta)
      * transactions take turns. */
     bool by_anyone = delta->final || !table->catalog.strict_key || table->config->key.count;
     uint64_t hash = filter_hash(table, delta->key, by_anyone ? ANY_XID : delta->xid);
-    uint32_t low = hash % FILTER_BITS, high = (hash >> 32) % FILTER_BITS;
     if (!touched->bits)
-        touched->bits = g_malloc0(FILTER_BITS / 8);
-    touched->bits[low / 8] |= 1 << low % 8;
-    touched->bits[high / 8] |= 1 << high % 8;
+        touched->bits = g_new0(uint64_t, FILTER_WORDS);
+    touched->bits[hash % FILTER_WORDS] |= filter_bits(hash);
+    touched->has_any_xid |= by_anyone;
 }
 
 static bool
@@ -41,7 +46,7 @@ was_touched(const Touched *touched, const SourceTable *table, Text key, uint64_t
     return touched->everything
            || (touched->bits
                && (filter_has(touched, filter_hash(table, key, xid))
-                   || filter_has(touched, filter_hash(table, key, ANY_XID))));
+                   || (touched->has_any_xid && filter_has(touched, filter_hash(table, key, ANY_XID)))));
 }
 
 Deltas

@@ -46,8 +46,8 @@ typedef struct {
 
 /* What earlier chunks of the window touched, as a Bloom filter: a false alarm costs one read. */
 typedef struct {
-    uint8_t *bits; /* NULL while it is empty */
-    bool everything;
+    uint64_t *bits; /* NULL while it is empty */
+    bool everything, has_any_xid;
 } Touched;
 
 void deltas_add(Arena *arena, Deltas *deltas, const Touched *touched, const Logged *logged);

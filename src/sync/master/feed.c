@@ -5,7 +5,11 @@
 #include "data/json.h"
 
 /* With the spent tail, a stream stays under 10,000 entries. */
-enum { STREAM_ENTRIES = 9700, ENTRIES_A_STEP = 8 };
+enum { STREAM_ENTRIES = 9700, ENTRIES_A_STEP = 16 };
+
+/* While a window is being moved, fewer events wait for more, since large batches cost less. */
+enum { WORTHWHILE_EVENTS = 5000 };
+#define LONGEST_GATHERING SECOND
 
 /* A load holds a snapshot and locks on the master, so it does not wait long for its receiver. */
 #define LOAD_PATIENCE (30 * SECOND)
@@ -189,7 +193,7 @@ place_entry(Arena *arena, Entry *entry, Position follows, Position position)
 
 /* Instances that are at the same position get one entry between them. */
 static bool
-send_entry(Feeds *feeds, Feed *feed, Entry entry, Position position, GError **error)
+send_entry(Feed *feed, Entry entry, Position position, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Position follows = feed->cursor;
@@ -205,7 +209,6 @@ send_entry(Feeds *feeds, Feed *feed, Entry entry, Position position, GError **er
         g_queue_push_tail(&other->flight, sent);
         other->flight_bytes += sent->size;
         other->cursor = position;
-        crew_wake_receiver(feeds->crew, other->index);
     }
     return sent != NULL;
 }
@@ -249,18 +252,18 @@ feed_start_load(Feeds *feeds, Feed *feed, Postgres *snapshot, GError **error)
                         MEMBER("master", value_string(capture->identity)),
                         MEMBER("shape", shape_to_value(arena, &capture->source.shape)),
                         MEMBER("floors", feed->receipt.floors));
-    return send_entry(feeds, feed,
+    return send_entry(feed,
                       entry_of(TEXT(KIND_LOAD_BEGIN), TEXT("[]"), json_text(arena, about)),
                       position_new(OFF_JOURNAL), error);
 }
 
 static bool
-end_load(Feeds *feeds, Feed *feed, GError **error)
+end_load(Feed *feed, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Value about = value_object_of(arena, MEMBER("counts", load_counts(arena, feed->load)));
     FAULT_POINT("load.before-end");
-    if (!send_entry(feeds, feed, entry_of(TEXT(KIND_LOAD_END), TEXT("[]"), json_text(arena, about)),
+    if (!send_entry(feed, entry_of(TEXT(KIND_LOAD_END), TEXT("[]"), json_text(arena, about)),
                     feed->applied, error))
         return false;
     g_clear_pointer(&feed->load, load_free);
@@ -283,8 +286,8 @@ send_load(Feeds *feeds, Feed *feed, bool *more, GError **error)
             return false;
         }
         if (!events.data)
-            return !load_is_complete(feed->load) || end_load(feeds, feed, error);
-        if (!send_entry(feeds, feed, entry_of(TEXT(KIND_PART), events, (Text){ 0 }),
+            return !load_is_complete(feed->load) || end_load(feed, error);
+        if (!send_entry(feed, entry_of(TEXT(KIND_PART), events, (Text){ 0 }),
                         position_new(OFF_JOURNAL), error))
             return false;
         FAULT_POINT("load.after-entry");
@@ -292,12 +295,25 @@ send_load(Feeds *feeds, Feed *feed, bool *more, GError **error)
     return true;
 }
 
-bool
-feed_send(Feeds *feeds, Feed *feed, bool *more, GError **error)
+static bool
+is_gathering(const Feeds *feeds, Feed *feed)
 {
-    if (feed->load)
-        return send_load(feeds, feed, more, error);
+    Micros now = clock_monotonic();
+    if (!feed->gathers_until)
+        feed->gathers_until = now + LONGEST_GATHERING;
+    if (feeds->window_is_open && now < feed->gathers_until
+        && feed->ledger->head.number - feed->cursor.number < WORTHWHILE_EVENTS)
+        return true;
+    feed->gathers_until = 0;
+    return false;
+}
+
+static bool
+send_journal(Feeds *feeds, Feed *feed, bool *more, GError **error)
+{
     if (feed->adrift || position_equal(feed->cursor, feed->ledger->head) || !has_room(feed))
+        return true;
+    if (is_gathering(feeds, feed))
         return true;
 
     g_autoptr(Arena) arena = arena_new();
@@ -311,10 +327,22 @@ feed_send(Feeds *feeds, Feed *feed, bool *more, GError **error)
     if (count == NOWHERE)
         feed_abandon(feed);
     for (int i = 0; i < count && has_room(feed); i++) {
-        if (!send_entry(feeds, feed, entry_of(entries[i].kind, entries[i].events, (Text){ 0 }),
+        if (!send_entry(feed, entry_of(entries[i].kind, entries[i].events, (Text){ 0 }),
                         entries[i].position, error))
             return false;
     }
     *more |= count > 0 && !position_equal(feed->cursor, feed->ledger->head);
     return true;
+}
+
+bool
+feed_send(Feeds *feeds, Feed *feed, bool *more, GError **error)
+{
+    Position before = feed->cursor;
+    bool sent = (feed->load ? send_load : send_journal)(feeds, feed, more, error);
+    if (position_equal(before, feed->cursor))
+        return sent;
+    for (size_t i = feed->siblings; i > 0; i--, feed = feed->sibling)
+        crew_wake_receiver(feeds->crew, feed->index);
+    return sent;
 }

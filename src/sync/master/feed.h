@@ -22,6 +22,7 @@ struct Feed {
     GQueue flight;      /* the Sent between the two */
     size_t flight_bytes;
     Micros progressed;
+    Micros gathers_until; /* 0 while it holds nothing back */
     int empty_reads; /* receipts in a row that found nothing, though entries are on their way */
     int failed_sends;
 
@@ -49,6 +50,7 @@ typedef struct {
     Journal *journal;
     Feed *items;
     size_t count;
+    bool window_is_open; /* more entries are about to come */
     bool master_failed; /* the last failure was the master's, not the channel's */
 } Feeds;
 

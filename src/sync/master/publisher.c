@@ -78,7 +78,7 @@ connect_master(const Crew *crew, GError **error)
     g_autoptr(Arena) arena = arena_new();
     /* The outbox and the journal are mostly deleted rows, which their statistics never show. */
     bool ready = master && peers_sign(crew->peers, master, error)
-                 && postgres_script(master, arena, "SET enable_seqscan = off", error);
+                 && postgres_script(master, arena, "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan", error);
     return ready ? g_steal_pointer(&master) : NULL;
 }
 
@@ -266,7 +266,7 @@ move_changes(Publisher *publisher, bool *busy, bool *more, GError **error)
     if (!window_advance(shift->window, shift->reader, &moved, error))
         return false;
     *busy |= moved > 0;
-    *more |= window_is_open(shift->window);
+    *more |= shift->feeds->window_is_open = window_is_open(shift->window);
     return *more || close_window(publisher, error);
 }
 

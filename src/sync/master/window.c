@@ -15,16 +15,14 @@ enum { ID, XID, TIME, RELATION, AUTHOR, OLD, NEW };
 /* Where PostgreSQL's binary timestamps start. */
 #define YEAR_2000 (946684800 * SECOND)
 
-/* Rows of transactions that the last window's snapshot did not see. It only spares the scan of
- * deleted rows, which an open transaction keeps from being vacuumed: 0 is always right. */
-#define UNSEEN(next, running) "(xid >= " next "::xid8 OR xid = ANY (" running "::xid8[]))"
-
 struct Window {
     Postgres *writer;
     Capture *capture;
     Journal *journal;
     const char *begin_sql, *snapshot_sql, *peek_sql, *depth_sql, *consume_sql;
     GHashTable *layouts; /* relation → Layout */
+    /* The transactions that the last window's snapshot did not see. They only spare the scan of
+     * deleted rows, which an open transaction keeps from being vacuumed: 0 is always right. */
     GString *next_xid, *running_xids;
     Router *router; /* while it is open */
     bool flagged;   /* the master says that a window is interrupted */
@@ -65,7 +63,8 @@ window_new(Arena *arena, Postgres *writer, Capture *capture, Journal *journal)
                                      "SELECT %s, pg_snapshot_xmax(pg_current_snapshot()),"
                                      " ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot()))",
                                      capture->watch_sql),
-        .peek_sql = arena_printf(arena, "SELECT FROM %s WHERE " UNSEEN("$1", "$2") " LIMIT 1", outbox),
+        .peek_sql = arena_printf(arena, "SELECT FROM %1$s WHERE xid >= $1"
+" UNION ALL SELECT FROM %1$s WHERE xid = ANY ($2) LIMIT 1", outbox),
         .depth_sql = depth_sql(arena, capture),
         .consume_sql = arena_printf(arena, "DELETE FROM %s WHERE ctid = ANY ($1)"
 " RETURNING id, xid, at, relation, author, old, new", outbox),
@@ -107,7 +106,8 @@ window_open(Window *window, Postgres *reader, GError **error)
         arena,
         "%s; DECLARE logged BINARY NO SCROLL CURSOR FOR SELECT ctid,"
         " coalesce(octet_length(old), 0)::bigint + coalesce(octet_length(new), 0) FROM %s"
-        " WHERE " UNSEEN("'%s'", "'%s'") " ORDER BY %s, id; SET LOCAL enable_seqscan = on",
+        " WHERE xid >= '%s' OR xid = ANY ('%s') ORDER BY %s, id; SET LOCAL enable_seqscan = on;"
+" SET LOCAL plan_cache_mode = auto",
         window->begin_sql, window->capture->names.outbox, window->next_xid->str,
         window->running_xids->str, window->depth_sql);
     if (!postgres_script(reader, arena, begin, error)) {

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/json.h"
+#include "sync/tenant/id_cache.h"
 
 #include <inttypes.h>
 
@@ -338,6 +339,7 @@ binding_new(Postgres *tenant, const SyncConfig *config, Value shape, const char 
 void
 binding_free(Binding *binding)
 {
+    id_cache_free(binding->ids);
     arena_unref(binding->arena);
 }
 

@@ -38,6 +38,8 @@ struct BoundTable {
     int64_t floor; /* the highest ID drawn from its sequence */
 };
 
+typedef struct IdCache IdCache;
+
 typedef struct {
     Arena *arena;
     const char *sync;
@@ -45,6 +47,7 @@ typedef struct {
     BoundTable *tables;
     const char *written; /* for Books */
     const char *check_sql, *fingerprint;
+    IdCache *ids; /* or NULL */
 } Binding;
 
 /* `written` is the books'. A column that was written before and is now missing is an error, where

@@ -1,6 +1,7 @@
 /* The maps from the master's keys to the tenant's. Every synced row is in one, whether its key is
  * replaced or copied, and that is how it is told from the tenant's own rows. */
 #include "sync/tenant/attempt.h"
+#include "sync/tenant/id_cache.h"
 
 typedef struct Dependant {
     Change *change;
@@ -38,7 +39,11 @@ identity_of(Attempt *attempt, size_t table, Text key, SqlArray **wanted)
         identity = arena_array(attempt->arena, Identity, 1);
         identity->key = key;
         g_hash_table_insert(identities, &identity->key, identity);
-        sql_array_add(wanted[table], key);
+        if (!id_cache_find(attempt->binding->ids, attempt->arena, &attempt->binding->tables[table],
+                           key, &identity->local))
+            sql_array_add(wanted[table], key);
+        identity->exists = identity->local.data != NULL;
+        identity->state = identity->exists ? ROW_MAPPED : ROW_UNKNOWN;
     }
     return identity;
 }
@@ -110,7 +115,7 @@ look_up(Attempt *attempt, const BoundTable *table, SqlArray *keys, GError **erro
             identity->exists = true;
         }
     }
-    return rows && (!table->retires || look_up_retired(attempt, table, error));
+    return rows != NULL;
 }
 
 /* Where there is no foreign key, many schemas write 0 or -1 for "no parent". Should a row with that
@@ -147,8 +152,9 @@ identities_find(Attempt *attempt, const GPtrArray *changes, GError **error)
     for (size_t i = 0; i < changes->len; i++)
         enrol(attempt, changes->pdata[i], wanted);
     for (size_t i = 0; i < count; i++) {
-        if (wanted[i]->count > 0
-            && !look_up(attempt, &attempt->binding->tables[i], wanted[i], error))
+        const BoundTable *table = &attempt->binding->tables[i];
+        if ((wanted[i]->count > 0 && !look_up(attempt, table, wanted[i], error))
+            || (table->retires && !look_up_retired(attempt, table, error)))
             return false;
     }
     for (size_t i = 0; i < changes->len; i++)
@@ -319,8 +325,10 @@ record_part(Attempt *attempt, const BoundTable *table, GError **error)
         const Change *change = changes->pdata[i];
         if (!change->cells) {
             note_departure(&gone, change);
+            id_cache_set(attempt->binding->ids, table, change->key, (Text){ 0 });
             attempt->needs_load |= change->cascades && !change->external;
         } else if (change->identity->state != ROW_MAPPED || change->identity->is_rekeyed) {
+            id_cache_set(attempt->binding->ids, table, change->key, change->values[0]);
             sql_array_add(added.keys, change->key);
             sql_array_add(added.locals,
                           key_join(attempt->arena, change->values, table->shape->key_count));

@@ -2,6 +2,7 @@
 
 #include "base/fault.h"
 #include "data/json.h"
+#include "sync/tenant/id_cache.h"
 #include "sync/tenant/sweep.h"
 
 typedef struct {
@@ -125,6 +126,25 @@ write_batch(Tenant *tenant, const Batch *batch, Apply *apply, GError **error)
     return postgres_script(tenant->database, batch->arena, "COMMIT", error);
 }
 
+void
+intake_forget_ids(Tenant *tenant)
+{
+    if (tenant->binding)
+        g_clear_pointer(&tenant->binding->ids, id_cache_free);
+}
+
+static bool
+prepare_ids(Tenant *tenant, const Batch *batch, GError **error)
+{
+    Binding *binding = tenant->binding;
+    if (!binding)
+        return true;
+    if (!binding->ids)
+        binding->ids = id_cache_new(binding->shape.count);
+    return id_cache_prepare(binding->ids, tenant->database, binding, batch->changes.list->len,
+                            error);
+}
+
 /* Nearly every batch goes in as it is, so the first try takes no precautions. */
 static bool
 commit_batch(Tenant *tenant, const Batch *batch, GError **error)
@@ -133,7 +153,10 @@ commit_batch(Tenant *tenant, const Batch *batch, GError **error)
                          .has_parked = tenant->outlook.any };
     Apply apply = plan;
     g_autoptr(GError) failure = NULL;
+    if (!prepare_ids(tenant, batch, error))
+        return false;
     if (!write_batch(tenant, batch, &apply, &failure)) {
+        intake_forget_ids(tenant);
         if (!apply.refused && !postgres_refused_data(tenant->database)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;

@@ -34,4 +34,7 @@ bool intake_entries(Tenant *tenant, Entries entries, GArray *done, GError **erro
 /* Tries a page of the parked rows that are due. */
 bool intake_due(Tenant *tenant, GError **error);
 
+/* Whenever another receiver may have written, and to free the memory. */
+void intake_forget_ids(Tenant *tenant);
+
 bool intake_takes_events(const Tenant *tenant);

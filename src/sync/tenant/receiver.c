@@ -13,6 +13,7 @@ enum { BATCH_BYTES = 3 << 20, BATCH_ENTRIES = 1000 };
 #define SPARE_POLL (250 * MILLISECOND)
 #define LONGEST_READ (250 * MILLISECOND)
 #define PRUNE_INTERVAL HOUR
+#define ID_CACHE_IDLE_TIME (5 * SECOND)
 /* Sooner than the server would close it. */
 #define CONNECTION_IDLE_TIME (30 * SECOND)
 
@@ -34,7 +35,7 @@ struct Receiver {
     Trouble trouble;
     bool stuck; /* the trouble came from entries: only applying some, or a whole load, ends it */
     int roll_calls;
-    Micros next_heartbeat, next_pruning;
+    Micros next_heartbeat, next_pruning, last_batch;
 };
 
 Postgres *
@@ -127,6 +128,7 @@ attach(Receiver *receiver, bool heartbeat, GError **error)
 
     bool was_active = receiver->active, locked = false;
     receiver->active = false;
+    intake_forget_ids(tenant);
     if ((!tenant->database && !connect_database(receiver, error))
         || !peers_try_lock(crew->peers, tenant->database, "receive", tenant->config->name, &locked,
                            error))
@@ -200,6 +202,7 @@ take_batch(Receiver *receiver, Entries batch, GError **error)
     bool taken = intake_entries(&receiver->tenant, batch, done, error);
     receiver->stuck |= !taken && !error_is(*error, ERROR_UNAVAILABLE);
     receiver->seen = batch.items[batch.count - 1].id;
+    receiver->last_batch = clock_monotonic();
     bool acknowledged = !channel->acknowledge || done->len == 0
                         || channel->acknowledge(channel, receiver->index, (EntryId *)done->data,
                                                 done->len, taken ? error : NULL);
@@ -401,9 +404,12 @@ receiver_step(void *state)
     if (crew->stopping)
         return crew_leave(crew, &receiver->left);
     lru_expire(crew->connections, CONNECTION_IDLE_TIME);
+    if (clock_monotonic() - receiver->last_batch > ID_CACHE_IDLE_TIME)
+        intake_forget_ids(tenant);
     /* Entries in memory reach only the process that publishes. */
     if (!(tenant->config->redis ? peers_assign(crew->peers, receiver->index) : crew->publishing)) {
         receiver->active = false;
+        intake_forget_ids(tenant);
         postgres_close(lru_take(crew->connections, tenant->instance->id));
         return NEVER;
     }
