@@ -326,3 +326,19 @@ def test_new_parent_takes_the_name_of_the_row_that_moves_under_it(custom):
     rig.run()
 
     assert tree(rig.a) == {"sales": None, "east": "sales"}
+
+
+def test_ids_stay_right_across_large_batches_with_a_refusal_among_them(solo):
+    solo.a.execute("ALTER TABLE users ADD CHECK (username <> 'refused150')")
+    solo.add_users(300)
+    solo.follow()
+    solo.await_convergence()
+    solo.master.execute("CREATE TABLE kept AS TABLE users; DELETE FROM users WHERE id % 2 = 0")
+    solo.await_convergence()
+    solo.add_users(300, prefix="refused")
+    solo.await_parked(len)
+    solo.master.execute("""
+        DELETE FROM users WHERE username = 'refused150';
+        INSERT INTO users SELECT * FROM kept WHERE id % 2 = 0;
+        INSERT INTO employees ("tenantId", "userId", code) SELECT 1001, id, username FROM users""")
+    solo.await_convergence()

@@ -198,6 +198,16 @@ class Writer(threading.Thread):
     def linger(self):
         self.stopping.wait(self.random.uniform(0.1, 0.6))
 
+    def replace_a_crowd(self):
+        """Makes a batch that is large enough for COPY, and for the receiver to cache its IDs."""
+        tenant = self.random.choice(TENANTS)
+        self.sql("DELETE FROM identities WHERE code = 'crowd' AND \"tenantId\" = %s", tenant)
+        self.sql(
+            'INSERT INTO identities ("tenantId", code, title)'
+            " SELECT %s, 'crowd', n FROM generate_series(1, 110) n",
+            tenant,
+        )
+
     def flood_the_outbox(self):
         """Logs over a chunk of rows for no tenant, so that a window is moved in parts."""
         self.sql('INSERT INTO identities ("tenantId") SELECT 0 FROM generate_series(1, 5100)')
@@ -218,5 +228,6 @@ STEPS = {
     Writer.delete_user: 3,
     Writer.undo_a_step: 2,
     Writer.linger: 2,
+    Writer.replace_a_crowd: 1.5,
     Writer.flood_the_outbox: 0.15,
 }

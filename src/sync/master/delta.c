@@ -46,7 +46,8 @@ was_touched(const Touched *touched, const SourceTable *table, Text key, uint64_t
     return touched->everything
            || (touched->bits
                && (filter_has(touched, filter_hash(table, key, xid))
-                   || (touched->has_any_xid && filter_has(touched, filter_hash(table, key, ANY_XID)))));
+                   || (touched->has_any_xid
+                       && filter_has(touched, filter_hash(table, key, ANY_XID)))));
 }
 
 Deltas

@@ -252,8 +252,7 @@ feed_start_load(Feeds *feeds, Feed *feed, Postgres *snapshot, GError **error)
                         MEMBER("master", value_string(capture->identity)),
                         MEMBER("shape", shape_to_value(arena, &capture->source.shape)),
                         MEMBER("floors", feed->receipt.floors));
-    return send_entry(feed,
-                      entry_of(TEXT(KIND_LOAD_BEGIN), TEXT("[]"), json_text(arena, about)),
+    return send_entry(feed, entry_of(TEXT(KIND_LOAD_BEGIN), TEXT("[]"), json_text(arena, about)),
                       position_new(OFF_JOURNAL), error);
 }
 

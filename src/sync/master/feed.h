@@ -51,7 +51,7 @@ typedef struct {
     Feed *items;
     size_t count;
     bool window_is_open; /* more entries are about to come */
-    bool master_failed; /* the last failure was the master's, not the channel's */
+    bool master_failed;  /* the last failure was the master's, not the channel's */
 } Feeds;
 
 /* Forgets what is on its way, and goes on from `position`. */

@@ -78,7 +78,9 @@ connect_master(const Crew *crew, GError **error)
     g_autoptr(Arena) arena = arena_new();
     /* The outbox and the journal are mostly deleted rows, which their statistics never show. */
     bool ready = master && peers_sign(crew->peers, master, error)
-                 && postgres_script(master, arena, "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan", error);
+                 && postgres_script(
+                     master, arena,
+                     "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan", error);
     return ready ? g_steal_pointer(&master) : NULL;
 }
 

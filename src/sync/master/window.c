@@ -63,11 +63,15 @@ window_new(Arena *arena, Postgres *writer, Capture *capture, Journal *journal)
                                      "SELECT %s, pg_snapshot_xmax(pg_current_snapshot()),"
                                      " ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot()))",
                                      capture->watch_sql),
-        .peek_sql = arena_printf(arena, "SELECT FROM %1$s WHERE xid >= $1"
-" UNION ALL SELECT FROM %1$s WHERE xid = ANY ($2) LIMIT 1", outbox),
+        .peek_sql = arena_printf(arena,
+                                 "SELECT FROM %1$s WHERE xid >= $1"
+                                 " UNION ALL SELECT FROM %1$s WHERE xid = ANY ($2) LIMIT 1",
+                                 outbox),
         .depth_sql = depth_sql(arena, capture),
-        .consume_sql = arena_printf(arena, "DELETE FROM %s WHERE ctid = ANY ($1)"
-" RETURNING id, xid, at, relation, author, old, new", outbox),
+        .consume_sql = arena_printf(arena,
+                                    "DELETE FROM %s WHERE ctid = ANY ($1)"
+                                    " RETURNING id, xid, at, relation, author, old, new",
+                                    outbox),
         .layouts = arena_adopt(arena, g_hash_table_new(g_int64_hash, g_int64_equal),
                                (GDestroyNotify)g_hash_table_unref),
         .next_xid = sql_buffer(arena, "0"),
@@ -107,7 +111,7 @@ window_open(Window *window, Postgres *reader, GError **error)
         "%s; DECLARE logged BINARY NO SCROLL CURSOR FOR SELECT ctid,"
         " coalesce(octet_length(old), 0)::bigint + coalesce(octet_length(new), 0) FROM %s"
         " WHERE xid >= '%s' OR xid = ANY ('%s') ORDER BY %s, id; SET LOCAL enable_seqscan = on;"
-" SET LOCAL plan_cache_mode = auto",
+        " SET LOCAL plan_cache_mode = auto",
         window->begin_sql, window->capture->names.outbox, window->next_xid->str,
         window->running_xids->str, window->depth_sql);
     if (!postgres_script(reader, arena, begin, error)) {
