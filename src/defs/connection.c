@@ -1,5 +1,7 @@
 #include "defs/connection.h"
 
+#include "net/smtp.h"
+
 static bool
 check_tls(OptionReader *reader, Value node, void *config, GError **error)
 {
@@ -69,8 +71,40 @@ const OptionTable endpoint_options = { endpoint_rows, sizeof(EndpointConfig),
                                        .base = &request_options, .check = check_endpoint };
 
 static bool
-check_connection(OptionReader *reader, Value node, G_GNUC_UNUSED void *config, GError **error)
+check_mail(OptionReader *reader, Value node, void *config, GError **error)
 {
+    const MailConfig *mail = config;
+    for (size_t i = 0; i <= mail->to.count; i++) {
+        const char *address = i == 0 ? mail->from : mail->to.items[i - 1];
+        if (mail_address_is_valid(address))
+            continue;
+        option_fail(reader, value_get(node, i == 0 ? "from" : "to"), error,
+                    "\"%s\" is not a mail address",
+                    text_excerpt(reader->compiler.arena, text_of(address), 100));
+        return error_hint(error, "write each bare, as ops@example.com, and several as a list");
+    }
+    return mail->to.count > 0 || option_fail(reader, node, error, "\"to\" names no one");
+}
+
+static const Option mail_rows[] = {
+    { OPTION("from", OPT_TEXT, MailConfig, from), .required = true,
+      .help = "The sender's address." },
+    { OPTION("to", OPT_TEXTS, MailConfig, to), .required = true,
+      .help = "The recipients' addresses." },
+    { OPTION("plain", OPT_BOOL, MailConfig, plain), .fallback = "false",
+      .help = "Sends without STARTTLS, to a relay that has none." },
+    { 0 },
+};
+
+static const OptionTable mail_options = { mail_rows, sizeof(MailConfig), .check = check_mail };
+
+static bool
+check_connection(OptionReader *reader, Value node, void *config, GError **error)
+{
+    const char *url = value_as_text(value_get(node, "url")).data ?: "";
+    if (g_regex_match_simple("^smtps?://", url, 0, 0) && !((const ConnectionConfig *)config)->mail)
+        return option_fail(reader, value_get(node, "url"), error,
+                           "a mail server needs \"mail\", with \"from\" and \"to\"");
     return request_check_absolute(reader, node, error);
 }
 
@@ -81,6 +115,8 @@ static const Option connection_rows[] = {
       .help = "The tenant that it belongs to." },
     { OPTION("check", OPT_GROUP, ConnectionConfig, check), .table = &request_options,
       .help = "A harmless request, for `check --connect` to prove the credentials with." },
+    { OPTION("mail", OPT_GROUP, ConnectionConfig, mail), .table = &mail_options,
+      .help = "For an smtp:// or smtps:// URL: whom an alert's mail is from and to." },
     { 0 },
 };
 

@@ -28,9 +28,16 @@ typedef struct {
 extern const OptionTable endpoint_options;
 
 typedef struct {
+    const char *from;
+    Texts to;
+    bool plain;
+} MailConfig;
+
+typedef struct {
     EndpointConfig endpoint;
     const char *name, *tenant;
     const RequestConfig *check;
+    const MailConfig *mail;
 } ConnectionConfig;
 
 const OptionTable *connection_options(void);

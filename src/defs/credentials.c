@@ -50,6 +50,7 @@ compile_pattern(void)
     /* Each branch captures a name, which is empty where the place alone tells, and a value. */
     pattern = g_regex_new("(?|^(?:Bearer|Basic|Token) +()(\\S+)$"
                           "|://[^/@:]*:(?!\\d+[?#])()([^/]+)@"
+                          "|(?:/bot/v2/hook|//hooks\\.slack\\.com/services)/()([\\w/-]+)"
                           "|[?&]([\\w.-]+)=([^&\\s]+)"
                           "|(?:^|\\s)(\\w*password)\\s*=\\s*(?|'((?:[^'\\\\]|\\\\.)*)'|(\\S+)))",
                           G_REGEX_CASELESS, 0, NULL);

@@ -63,11 +63,11 @@ static const Option parameter_rows[] = {
 const OptionTable parameter_options = { parameter_rows, sizeof(Parameters),
                                         .check = check_parameters };
 
-/* A connection may be a database's, whose URL its own client reads. */
+/* A connection may be a database's or a mail server's, whose URL its own client reads. */
 static bool
-names_database(const char *url)
+has_own_client(const char *url)
 {
-    return g_regex_match_simple("^(postgres|postgresql|mysql|mariadb)://", url, 0, 0);
+    return g_regex_match_simple("^(postgres|postgresql|mysql|mariadb|smtps?)://", url, 0, 0);
 }
 
 bool
@@ -83,7 +83,7 @@ request_check_url(OptionReader *reader, Value url, GError **error)
         builder_add(&reader->secrets, url);
 
     Url parsed;
-    if (is_template(url.text) || !url_is_absolute(url.text) || names_database(url.text)
+    if (is_template(url.text) || !url_is_absolute(url.text) || has_own_client(url.text)
         || url_parse(reader->compiler.arena, NULL, url.text, &parsed,
                      credentials->len ? NULL : error))
         return true;

@@ -126,8 +126,8 @@ about_to_send(void *user, G_GNUC_UNUSED char *remote_address, G_GNUC_UNUSED char
     return CURL_PREREQFUNC_ABORT;
 }
 
-static void
-set_route(CURL *easy, const HttpRoute *route, const Url *url)
+void
+http_set_route(CURL *easy, const HttpRoute *route, const Url *url)
 {
     /* A proxy that the definition names serves every host; the environment's never serves this one.
      */
@@ -193,7 +193,7 @@ launch(HttpTransfer *transfer)
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, about_to_send);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
-    set_route(easy, &transfer->request.route, &transfer->request.url);
+    http_set_route(easy, &transfer->request.route, &transfer->request.url);
     set_method(transfer);
     set_headers(transfer);
     curl_multi_add_handle(transfer->loop->multi, easy);
@@ -246,8 +246,8 @@ redirect(HttpTransfer *transfer, const HttpReply *reply)
     return true;
 }
 
-static bool
-is_lasting(CURLcode result)
+bool
+http_is_lasting(CURLcode result)
 {
     return result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CERTPROBLEM
            || result == CURLE_SSL_CACERT_BADFILE || result == CURLE_URL_MALFORMAT
@@ -281,7 +281,7 @@ explain(const HttpTransfer *transfer, CURLcode result, HttpReply *reply)
         error_set(error, ERROR_UNAVAILABLE, "timed out after %g s without a whole reply",
                   (double)transfer->request.timeout / SECOND);
     } else {
-        error_set(error, is_lasting(result) ? ERROR_FAILED : ERROR_UNAVAILABLE, "%s", cause);
+        error_set(error, http_is_lasting(result) ? ERROR_FAILED : ERROR_UNAVAILABLE, "%s", cause);
     }
     if (result == CURLE_PEER_FAILED_VERIFICATION)
         error_set_hint(

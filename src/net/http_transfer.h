@@ -1,4 +1,4 @@
-/* What the loop and its transfers know of each other. Private to the HTTP client. */
+/* What the loop and its transfers know of each other. Private to the clients of libcurl. */
 #pragma once
 
 #include "net/http.h"
@@ -39,3 +39,8 @@ void http_transfer_free(HttpTransfer *transfer);
 
 /* Follows a redirect, or calls back and becomes idle. Returns whether it called back. */
 bool http_transfer_ended(HttpTransfer *transfer, CURLcode result);
+
+void http_set_route(CURL *easy, const HttpRoute *route, const Url *url);
+
+/* Whether another try would fail in the same way. */
+bool http_is_lasting(CURLcode result);

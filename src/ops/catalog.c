@@ -405,6 +405,16 @@ catalog_read_files(Ops *ops, char *const *paths, GError **error)
 }
 
 bool
+catalog_prefer_file(Ops *ops, const char *target, GError **error)
+{
+    if (!catalog_is_file(target))
+        return true;
+    g_clear_pointer(&ops->unapplied, g_ptr_array_unref);
+    ops->unapplied = ops_find(ops, target, NULL, error);
+    return ops->unapplied != NULL;
+}
+
+bool
 catalog_is_file(const char *target)
 {
     return !name_is_valid(target);

@@ -37,5 +37,8 @@ bool catalog_vendors(void *ops, Builder *sources, GError **error);
 /* Reads files, and gives each definition its tenant: a copy for each, under --all-tenants. */
 GPtrArray *catalog_read_files(Ops *ops, char *const *paths, GError **error);
 
+/* If `target` is a file, its definitions become ops->unapplied. */
+bool catalog_prefer_file(Ops *ops, const char *target, GError **error);
+
 /* Whether a command's argument is a file and not an applied name. */
 bool catalog_is_file(const char *target);

@@ -1,13 +1,14 @@
 #include "ops/connection.h"
 
 #include "connectors/http/http.h"
+#include "connectors/mail/mail.h"
 #include "connectors/mysql/mysql.h"
 #include "connectors/postgres/postgres.h"
 #include "data/json.h"
 #include "ops/catalog.h"
 #include "ops/flow.h"
 
-enum { CHECK_REPLY_LIMIT = 64 << 20 };
+enum { REPLY_LIMIT = 64 << 20 };
 
 static const Definition *
 itself(void *definition, G_GNUC_UNUSED const char *name, G_GNUC_UNUSED GError **error)
@@ -29,23 +30,31 @@ dialect_of(const Expr *url, const ExprHost *host)
     return g_strv_contains(mysql_dialect.schemes, scheme) ? &mysql_dialect : NULL;
 }
 
+ConnectorContext
+connection_context(Ops *ops, const Definition *connection)
+{
+    ConnectorContext context = {
+        .store = ops->store,
+        .tenant = connection->tenant,
+        .folder = connection->folder,
+        .limits = { .reply = REPLY_LIMIT, .depth = JSON_DEFAULT_DEPTH },
+        .stop = ops->stop,
+        .connection = itself,
+        .user = (Definition *)connection,
+    };
+    context.host = ops_host(ops, connection, &context.redactor);
+    return context;
+}
+
 static bool
 try_connection(Ops *ops, const Definition *definition, GError **error)
 {
-    g_autoptr(HttpLoop) loop = http_loop_new();
-    ConnectorContext context = {
-        .http = loop,
-        .store = ops->store,
-        .tenant = definition->tenant,
-        .folder = definition->folder,
-        .limits = { .reply = CHECK_REPLY_LIMIT, .depth = JSON_DEFAULT_DEPTH },
-        .stop = ops->stop,
-        .is_preview = true,
-        .connection = itself,
-        .user = (Definition *)definition,
-    };
-    context.host = ops_host(ops, definition, &context.redactor);
+    ConnectorContext context = connection_context(ops, definition);
+    g_autoptr(HttpLoop) loop = context.http = http_loop_new();
+    context.is_preview = true;
     const ConnectionConfig *config = definition->config;
+    if (config->mail)
+        return mail_send(definition, &context, NULL, error);
     const Dialect *dialect = dialect_of(config->endpoint.request.url, context.host);
     if (dialect)
         return sql_try_connection(dialect, definition->name, &context, error);

@@ -28,6 +28,9 @@ bool flow_replace(Ops *ops, const Definition *current, const Definition *next, S
 Work *flow_start(Ops *ops, const Definition *definition, const RunOptions *options, GError **error);
 bool flow_status(Ops *ops, const Definition *definition, Report *report, GError **error);
 
+/* The summary that the last run left in the log, with its time; or missing. */
+Value flow_last_run(Ledger *ledger, Arena *arena);
+
 /* How many of its records need a person. */
 static inline int64_t
 tally_attention(const Tally *tally)

@@ -86,9 +86,8 @@ counts_view(Arena *arena, const Tally *tally)
     return builder_object(&counts);
 }
 
-/* The summary that the last run left in the log, with its time; or missing. */
-static Value
-last_run(Ledger *ledger, Arena *arena)
+Value
+flow_last_run(Ledger *ledger, Arena *arena)
 {
     Seq last = ledger_last_log(ledger);
     LogEntry entry;
@@ -150,7 +149,7 @@ flow_status(Ops *ops, const Definition *definition, Report *report, GError **err
     ledger_begin(ledger);
     Tally tally = *ledger_tally(ledger);
     Micros read_until = plan_read_until(ledger);
-    Value run = last_run(ledger, arena);
+    Value run = flow_last_run(ledger, arena);
     if (!ledger_commit(ledger, error))
         return false;
 

@@ -1,6 +1,7 @@
 #include "ops/kind.h"
 
 #include "connectors/vendors/vendors.h"
+#include "ops/alert/alert.h"
 #include "ops/connection.h"
 #include "ops/flow.h"
 #include "ops/sync.h"
@@ -9,7 +10,7 @@ static const Kind vendor_kind = { .type = { VENDOR_KIND, vendor_options } };
 
 /* A file's definitions are started in this order. */
 const Kind *const kinds[] = {
-    &vendor_kind, &connection_kind, &settings_kind, &flow_kind, &sync_kind, NULL,
+    &vendor_kind, &connection_kind, &settings_kind, &flow_kind, &sync_kind, &alert_kind, NULL,
 };
 
 const DefinitionType *const *

@@ -12,6 +12,7 @@
 
 static const PoolLimits flow_limits = { .workers = 8, .per_tenant = 4, .per_remote = 4 };
 static const PoolLimits sync_limits = { .workers = 16, .per_tenant = 2, .per_remote = 8 };
+static const PoolLimits alert_limits = { .workers = 8, .per_tenant = 4, .per_remote = 8 };
 static const Micros progress_interval = 100 * MILLISECOND;
 
 static int
@@ -31,6 +32,7 @@ ops_new(const char *store_location)
     ops->vendors = vendors_new(catalog_vendors, ops);
     ops->flow_pool = pool_new("flow", flow_limits);
     ops->sync_pool = pool_new("sync", sync_limits);
+    ops->alert_pool = pool_new("alert", alert_limits);
     ops->stop = cancel_new();
     ops->wake_fd = new_wake_fd();
     return ops;
@@ -43,6 +45,7 @@ ops_free(Ops *ops)
         return;
     pool_free(ops->flow_pool);
     pool_free(ops->sync_pool);
+    pool_free(ops->alert_pool);
     vendors_free(ops->vendors);
     cancel_free(ops->stop);
     store_free(ops->store);

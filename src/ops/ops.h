@@ -15,7 +15,7 @@ typedef struct Ops {
     Store *store;       /* touches no file until it is used */
     const char *tenant; /* the one that the caller named, or NULL */
     bool all_tenants;
-    Pool *flow_pool, *sync_pool;
+    Pool *flow_pool, *sync_pool, *alert_pool;
     Cancel *stop;
     int wake_fd;
     GPtrArray *unapplied; /* definitions under check or preview, which hide the applied ones */

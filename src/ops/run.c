@@ -1,6 +1,7 @@
 /* Hands each definition to its kind: to be checked, previewed, run or asked how it stands. */
 
 #include "base/log.h"
+#include "ops/alert/alert.h"
 #include "ops/catalog.h"
 #include "ops/definitions.h"
 
@@ -129,17 +130,25 @@ ops_run(Ops *ops, const char *target, const RunOptions *options, StatePolicy sta
     if (!definitions)
         return false;
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_autoptr(GPtrArray) alerts = g_ptr_array_new();
     for (guint i = 0; i < definitions->len; i++) {
-        if (kind_of(definitions->pdata[i])->start)
-            g_ptr_array_add(waiting, definitions->pdata[i]);
+        const Kind *kind = kind_of(definitions->pdata[i]);
+        if (kind->start)
+            g_ptr_array_add(kind == &alert_kind ? alerts : waiting, definitions->pdata[i]);
     }
+    /* Alerts that are run by themselves look at all that is applied. */
+    if (waiting->len == 0)
+        g_ptr_array_extend(waiting, alerts, NULL, NULL);
     if (waiting->len == 0)
         return fail(error, ERROR_INVALID, "%s holds no flow or sync to run", target);
 
     Runner runner = { ops, options, report, waiting };
+    Beat beat = { options->follow, definitions };
+    Watchers *watchers = options->follow ? watchers_start(ops, beat) : NULL;
     do {
         run_round(&runner);
     } while (waiting->len > 0 && !cancel_fired(ops->stop));
+    watchers_finish(watchers ?: watchers_start(ops, beat));
     if (!runner.failure)
         return waiting->len == 0 || fail(error, ERROR_CANCELLED, "stopped before all had run");
     g_propagate_error(error, runner.failure);

@@ -1,6 +1,8 @@
 /* Runs a sync, whole or by halves. */
 #include "sync/sync.h"
 #include "base/log.h"
+#include "ops/alert/alert.h"
+#include "ops/catalog.h"
 #include "ops/sync_parts.h"
 
 typedef struct {
@@ -179,8 +181,14 @@ ops_sync_receive(Ops *ops, const char *name, const char *instance, Report *repor
     g_auto(SyncTarget) target = { 0 };
     if (!instance)
         return fail(error, ERROR_INVALID, "say which instance to receive for, with --instance ID");
-    return sync_target_find(ops, name, instance, &target, error)
-           && run_halves(&target, RECEIVES, true, report, error);
+    if (!sync_target_find(ops, name, instance, &target, error)
+        || !catalog_prefer_file(ops, name, error))
+        return false;
+    Watchers *watchers =
+        watchers_start(ops, (Beat){ true, .receiver = &target, catalog_is_file(name) });
+    bool ok = run_halves(&target, RECEIVES, true, report, error);
+    watchers_finish(watchers);
+    return ok;
 }
 
 const Kind sync_kind = {

@@ -6,7 +6,7 @@
 #include "sync/master/capture.h"
 
 /* A definition, and the means to reach its servers. URLs are worked out only when needed. */
-typedef struct {
+typedef struct SyncTarget {
     Ops *ops;
     const Definition *definition;
     const SyncConfig *config;

@@ -39,7 +39,7 @@ def test_the_built_in_vendors_pass_the_checks_of_a_users_own(tenon):
     copies = [
         tenon.write(p.name, p.read_text().replace("vendor: ", "vendor: my_", 1)) for p in paths
     ]
-    assert len(tenon.json("check", *copies)) == 8
+    assert len(tenon.json("check", *copies)) == len(paths) > 8
 
 
 def test_an_api_with_no_preset_is_signed_and_paged(tenon, http_server):

@@ -59,8 +59,8 @@ find_file(const HttpEndpoint *endpoint, const Expr *template, const char *folder
            || fail(error, ERROR_INVALID, "tls: cannot read %s: %s", *path, g_strerror(errno));
 }
 
-static bool
-find_route(HttpEndpoint *endpoint, const char *folder, GError **error)
+bool
+endpoint_find_route(HttpEndpoint *endpoint, const char *folder, GError **error)
 {
     const TlsConfig *tls = endpoint->access->tls;
     HttpRoute *route = &endpoint->route;
@@ -146,7 +146,7 @@ endpoint_open(const RemoteConfig *config, const ConnectorContext *context, GErro
         return NULL;
     if (!config->connection)
         find_own_origin(endpoint);
-    if (!find_route(endpoint, folder, error))
+    if (!endpoint_find_route(endpoint, folder, error))
         return NULL;
 
     const EndpointConfig *access = endpoint->access;

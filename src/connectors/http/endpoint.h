@@ -48,6 +48,9 @@ endpoint_scope(const HttpEndpoint *endpoint, Arena *arena, Value names)
 bool endpoint_text(const HttpEndpoint *endpoint, Arena *arena, const Expr *template,
                    const char **text, GError **error);
 
+/* Sets `route` from `access`. The files of `tls` are relative to `folder`. */
+bool endpoint_find_route(HttpEndpoint *endpoint, const char *folder, GError **error);
+
 /* Whether a URL's template needs more than the definition and its secrets give. */
 bool endpoint_reads_record(const HttpEndpoint *endpoint, const Expr *url);
 

@@ -3,6 +3,7 @@
 extern const Operation definition_operations[];
 extern const Operation flow_operations[];
 extern const Operation sync_operations[];
+extern const Operation alert_operations[];
 extern const Operation secret_operations[];
 extern const Operation access_operations[];
 
@@ -12,6 +13,7 @@ const Operation *const operation_tables[] = {
     definition_operations,
     flow_operations,
     sync_operations,
+    alert_operations,
     secret_operations,
     access_operations,
     NULL,
