@@ -10,6 +10,9 @@ const Schema control_schema = {
 
 #define KEY_BINDS(key) bind_string((key).tenant), bind_string((key).kind), bind_string((key).name)
 #define KEY_MATCHES "tenant = ?1 AND kind = ?2 AND name = ?3"
+#define LATEST_WHERE(condition)                                                                    \
+    "SELECT tenant, kind, name, max(version), body, saved_at FROM document WHERE " condition       \
+    " AND name = coalesce(?3, name) GROUP BY kind, tenant, name ORDER BY tenant, kind, name"
 
 /* A borrowed connection to control.db, inside a transaction. */
 typedef struct {
@@ -84,12 +87,10 @@ sqlite_store_list(Store *store, Arena *arena, DocumentKey key, Document **docume
         return true;
 
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(Document));
-    g_autoptr(Rows) rows = db_query(
-        control.db,
-        "SELECT tenant, kind, name, max(version), body, saved_at FROM document"
-        " WHERE tenant = coalesce(?1, tenant) AND kind = coalesce(?2, kind)"
-        " AND name = coalesce(?3, name) GROUP BY kind, tenant, name ORDER BY tenant, kind, name",
-        KEY_BINDS(key));
+    const char *sql = key.kind && key.tenant ? LATEST_WHERE("kind = ?2 AND tenant = ?1")
+                      : key.kind             ? LATEST_WHERE("kind = ?2 AND ?1 IS NULL")
+                                 : LATEST_WHERE("tenant = coalesce(?1, tenant) AND ?2 IS NULL");
+    g_autoptr(Rows) rows = db_query(control.db, sql, KEY_BINDS(key));
     while (db_next(control.db, rows)) {
         Document document = document_of(arena, rows);
         g_array_append_val(found, document);
