@@ -10,7 +10,7 @@ C_SOURCES = $(call files,*.c) $(call files,*.cpp)
 C_FILES = $(C_SOURCES) $(call files,*.h)
 CONSOLE := console/src
 
-.PHONY: all checked test lint format demo bench soak clean packages-for-checks
+.PHONY: all checked test lint format demo bench soak fuzz install package clean packages-for-checks
 .NOTPARALLEL:
 
 all: build/CMakeCache.txt
@@ -59,6 +59,13 @@ soak:
 	@$(MAKE) --no-print-directory checked
 	$(PYTHON) -m pytest -n 2 --soak -m 'soak or seeds' $(ARGS)
 	$(PYTHON) -m pytest -n 2 --store mongodb -m 'not seeds' tests/flow
+
+FUZZ_SECONDS := 300
+fuzz:
+	@scripts/install-packages build fuzz
+	CC=clang CXX=clang++ cmake -B build/fuzz -G Ninja -DTENON_FUZZ=ON
+	cmake --build build/fuzz -j $(JOBS) --target fuzz
+	scripts/fuzz $(FUZZ_SECONDS) $(ARGS)
 
 clean:
 	rm -rf build node_modules console/node_modules bench/node_modules

@@ -136,7 +136,8 @@ begin_shift(Publisher *publisher, GError **error)
     shift->window = window_new(arena, writer, &shift->capture, journal);
     /* Receivers get a moment to be heard before any is judged to be away. */
     shift->next_chores = clock_monotonic() + CHORE_INTERVAL;
-    publisher->has_worked = crew->publishing = true;
+    publisher->has_worked = true;
+    crew->publishing = true;
     return true;
 }
 
