@@ -18,9 +18,6 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers -g)
 add_compile_definitions(_GNU_SOURCE TENON_VERSION="${PROJECT_VERSION}")
-if(TENON_FUZZ)
-    add_compile_options(-fsanitize=fuzzer-no-link -Wno-error)
-endif()
 if(TENON_CHECKED OR TENON_FUZZ)
     add_compile_options(-O1 -fno-omit-frame-pointer -fsanitize=address,undefined
                         -fno-sanitize-recover=all)
@@ -28,6 +25,11 @@ if(TENON_CHECKED OR TENON_FUZZ)
     add_compile_definitions(TENON_FAULTS)
 else()
     add_compile_options(-O2 -fstack-protector-strong -D_FORTIFY_SOURCE=2)
+endif()
+
+if(TENON_FUZZ)
+    # clang, unlike gcc, objects to adding 0 to NULL, which walking an empty list does.
+    add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)

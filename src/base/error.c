@@ -35,8 +35,11 @@ error_set(GError **error, ErrorCode code, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(tenon_error_quark(), (int)code, format, arguments));
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    /* It may quote bad input, and goes into JSON. */
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    g_propagate_error(error, g_error_new_literal(tenon_error_quark(), (int)code, valid));
 }
 
 void
