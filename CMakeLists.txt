@@ -69,7 +69,6 @@ target_link_libraries(tenon_core PUBLIC mongoc-1.0 bson-1.0)
 
 add_executable(tenon src/cli/main.c)
 target_link_libraries(tenon PRIVATE tenon_core)
-install(TARGETS tenon)
 
 if(TENON_CHECKED)
     enable_testing()

@@ -67,6 +67,15 @@ fuzz:
 	cmake --build build/fuzz -j $(JOBS) --target fuzz
 	scripts/fuzz $(FUZZ_SECONDS) $(ARGS)
 
+PREFIX ?= /usr/local
+install: all
+	packaging/install build/tenon '$(PREFIX)' '$(DESTDIR)'
+
+package:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory all
+	packaging/make-deb build/tenon
+
 clean:
 	rm -rf build node_modules console/node_modules bench/node_modules
 

@@ -1,6 +1,7 @@
 /* The commands: the operations, and `serve`, which is above them. */
 
 #include "api/server.h"
+#include "cli/reference.h"
 #include "cli/words.h"
 
 static bool
@@ -25,6 +26,8 @@ static const Operation own_commands[] = {
                  { "tls-certificate", "FILE", "Speak HTTPS, with this chain in PEM." },
                  { "tls-key", "FILE", "Its private key." }),
       serve },
+    { "man", NULL, 0, "Print the man page.", NULL, print_man_page, CHANGES_NOTHING },
+    { "completion", NULL, 0, "Print the script that completes commands in bash.", NULL, print_completion, CHANGES_NOTHING },
     { 0 },
 };
 

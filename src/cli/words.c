@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const Parameter common_flags[] = {
+const Parameter common_flags[] = {
     { "store", "DIR", "Where tenon keeps its data. Default: $TENON_STORE, or ./tenon-data." },
     { "server", "URL", "Have this server do it, as $TENON_TOKEN. Default: $TENON_SERVER." },
     { "tenant", "NAME", "The tenant to act for. Default: default." },
@@ -18,7 +18,7 @@ static const Parameter common_flags[] = {
     { 0 },
 };
 
-static bool
+bool
 is_flag(const Parameter *parameter)
 {
     return !(parameter->traits & (IS_ARGUMENT | IS_SECRET));
@@ -31,7 +31,7 @@ is_in_group(const Operation *operation, const char *group)
            || (g_str_has_prefix(operation->name, group) && operation->name[strlen(group)] == ' ');
 }
 
-static char *
+char *
 usage_of(const Operation *operation)
 {
     GString *usage = g_string_new("usage: tenon ");
@@ -231,7 +231,6 @@ print_help(const Operation *only, const char *group)
     }
     add_flags(help, "\nOptions of every command:\n", common_flags);
     g_string_append(help,
-                    "\nExit status: 0 done; 1 failed; 2 wrong call or definition; 3 done, but\n"
-                    "records or rows need attention.\n");
+                    "\nExit status: " EXIT_STATUSES "\n");
     (void)fputs(help->str, stdout);
 }

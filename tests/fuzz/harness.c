@@ -7,6 +7,7 @@ static const struct {
     const char *name;
     Harness *run;
 } harnesses[] = {
+    { "api", fuzz_api },
     { "cron", fuzz_cron },   { "csv", fuzz_csv },
     { "definition", fuzz_definition },
     { "entry", fuzz_entry }, { "expression", fuzz_expression },

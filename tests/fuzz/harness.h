@@ -8,7 +8,7 @@
 typedef void Harness(Arena *arena, Text input);
 
 Harness fuzz_json, fuzz_csv, fuzz_xml, fuzz_xlsx;
-Harness fuzz_expression, fuzz_definition, fuzz_cron, fuzz_entry;
+Harness fuzz_expression, fuzz_definition, fuzz_cron, fuzz_entry, fuzz_api;
 
 /* Takes the input up to the next line that is only `%%`. The part has a NUL after it. */
 Text next_part(Arena *arena, Text *input);

@@ -21,7 +21,7 @@ from support.waiting import wait_until
 
 
 def fill_store(tenon):
-    """Leaves a record in each of FINISHED, CONTINUE, ERROR and UNKNOWN."""
+    """Leaves a record in each of FINISHED, CONTINUE, ERROR and UNKNOWN. Returns a token."""
     answers = {"refused": Reply("no such order", 400), "dropped": Drop()}
     with HttpServer() as api:
         api.route("/orders", ORDERS)
@@ -32,6 +32,8 @@ def fill_store(tenon):
         for flow, status in zip(FLOWS, (3, 0), strict=True):
             tenon.write("flow.yaml", flow)
             tenon.run("run", "flow.yaml", expect=status)
+    tenon.run("user", "add", "ann", "--role", "viewer", stdin=PASSWORD)
+    return tenon.run("token", "create", "--admin").stdout.strip().encode()
 
 
 def sqlite_store(tenon):
@@ -90,9 +92,8 @@ def main():
             for server in (Mongod, Postgres, Redis)
         )
         on_mongodb.env["TENON_STORE"] = mongod.url
-        fill_store(on_sqlite)
-        fill_store(on_mongodb)
-        files = sqlite_store(on_sqlite) | mongodb_store(mongod.client)
+        files = {"sqlite.token": fill_store(on_sqlite), "mongodb.token": fill_store(on_mongodb)}
+        files |= sqlite_store(on_sqlite) | mongodb_store(mongod.client)
         files |= sync_state(for_sync, postgres, redis)
         version = for_sync.run("--version").stdout.split()[1]
     with tarfile.open(Path(__file__).parent / f"samples/{version}.tar.xz", "w:xz") as archive:

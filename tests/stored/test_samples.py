@@ -12,6 +12,10 @@ from support.waiting import wait_for_value
 
 SAMPLES = sorted(Path(__file__).with_name("samples").iterdir())
 PEOPLE = "SELECT p.id, p.name, t.name FROM people p JOIN teams t ON t.id = team ORDER BY p.id"
+# A restored table has a new number, by which a receiver would know to ask for a load.
+SAME_TABLE = r"""UPDATE tenon."syncPosition" SET written = regexp_replace(written,
+    '(?<=TABLE","oid":)\d+,"file":\d+', concat(oid, ',"file":', relfilenode))
+    FROM pg_class WHERE relname = 'TABLE'"""
 
 
 @pytest.fixture(params=SAMPLES, ids=lambda path: path.name.removesuffix(".tar.xz"))
@@ -48,6 +52,9 @@ def test_a_store_knows_what_it_has_sent(tenon, http_server, request, sample, sto
     assert records["A_2"]["content"] == {"no": "A", "lines": ORDERS[0]["lines"][1]}
     assert len(tenon.json("jobs", "lines", "--kind", "target")) == 5
 
+    with serving(tenon) as url:
+        tenon.env["TENON_TOKEN"] = (sample / f"{store_kind}.token").read_text()
+        assert len(tenon.json("user", "list", "--server", url)) == 1
     tenon.run("run", "totals")
     tenon.run("retry", "lines", "--status", "ERROR")
     tenon.run("run", "lines", expect=3)
@@ -63,6 +70,8 @@ def test_a_sync_goes_on_from_its_stream_and_its_books(tenon, new_database, redis
     for name, fields in json.loads((sample / "stream.json").read_text()):
         redis.client.xadd(STREAM, fields, name)
     (ann,) = tenant.rows(PEOPLE)
+    for table in SYNC["tables"]:
+        tenant.execute(SAME_TABLE.replace("TABLE", table))
 
     receiver = tenon.start("sync", "receive", "sync.yaml", "--instance", "a")
     wait_for_value(lambda: [row[1:] for row in tenant.rows(PEOPLE)], [ann[1:], ("Bob", "Sales")])
