@@ -23,7 +23,7 @@ def test_an_installation_works_by_itself(tenon, tmp_path):
         assert installed.json("run", "flow.yaml")[0]["delivered"] > 0
     page = output("man", "--warnings", "--local-file", root / "share/man/man1/tenon.1")
     assert "tenon sync verify FILE|NAME" in page
-    assert "oneOf" in json.loads((root / "share/tenon/definitions.schema.json").read_text())
+    assert "anyOf" in json.loads((root / "share/tenon/definitions.schema.json").read_text())
     for name in ("tenon", "tenon-receive@"):
         unit = (root / f"lib/systemd/system/{name}.service").read_text()
         assert "ExecStart=/opt/t/bin/tenon " in unit

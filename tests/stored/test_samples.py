@@ -8,6 +8,7 @@ import pytest
 from bson import json_util
 
 from stored.scenes import KEY, ORDERS, PASSWORD, STREAM, SYNC
+from support.served import Served
 from support.waiting import wait_for_value
 
 SAMPLES = sorted(Path(__file__).with_name("samples").iterdir())
@@ -52,9 +53,10 @@ def test_a_store_knows_what_it_has_sent(tenon, http_server, request, sample, sto
     assert records["A_2"]["content"] == {"no": "A", "lines": ORDERS[0]["lines"][1]}
     assert len(tenon.json("jobs", "lines", "--kind", "target")) == 5
 
-    with serving(tenon) as url:
-        tenon.env["TENON_TOKEN"] = (sample / f"{store_kind}.token").read_text()
-        assert len(tenon.json("user", "list", "--server", url)) == 1
+    served = Served(tenon)
+    token = {"TENON_TOKEN": (sample / f"{store_kind}.token").read_text()}
+    assert len(tenon.json("user", "list", "--server", served.url, env=token)) == 1
+    served.process.stop()
     tenon.run("run", "totals")
     tenon.run("retry", "lines", "--status", "ERROR")
     tenon.run("run", "lines", expect=3)
