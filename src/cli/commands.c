@@ -27,7 +27,8 @@ static const Operation own_commands[] = {
                  { "tls-key", "FILE", "Its private key." }),
       serve },
     { "man", NULL, 0, "Print the man page.", NULL, print_man_page, CHANGES_NOTHING },
-    { "completion", NULL, 0, "Print the script that completes commands in bash.", NULL, print_completion, CHANGES_NOTHING },
+    { "completion", NULL, 0, "Print the script that completes commands in bash.", NULL,
+      print_completion, CHANGES_NOTHING },
     { 0 },
 };
 

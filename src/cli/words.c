@@ -230,7 +230,6 @@ print_help(const Operation *only, const char *group)
         }
     }
     add_flags(help, "\nOptions of every command:\n", common_flags);
-    g_string_append(help,
-                    "\nExit status: " EXIT_STATUSES "\n");
+    g_string_append(help, "\nExit status: " EXIT_STATUSES "\n");
     (void)fputs(help->str, stdout);
 }

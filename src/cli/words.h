@@ -8,7 +8,8 @@ const Operation *const *command_tables(void);
 
 extern const Parameter common_flags[];
 
-#define EXIT_STATUSES "0 done; 1 failed; 2 wrong call or definition; 3 done, but\nrecords or rows need attention."
+#define EXIT_STATUSES                                                                              \
+    "0 done; 1 failed; 2 wrong call or definition; 3 done, but\nrecords or rows need attention."
 
 /* Whether a command line gives it as --name. */
 bool is_flag(const Parameter *parameter);

@@ -35,7 +35,9 @@ def test_bash_completes_commands_options_and_choices(tenon):
 
     def offers(typed):
         ask = 'source "$0"; COMP_WORDS=(tenon "$@"); COMP_CWORD=$#; _tenon tenon "${!#}"'
-        return output("bash", "-c", ask + '; echo "${COMPREPLY[@]}"', script, *typed.split(" ")).split()
+        return output(
+            "bash", "-c", ask + '; echo "${COMPREPLY[@]}"', script, *typed.split(" ")
+        ).split()
 
     assert offers("sy") == ["sync"]
     assert offers("--store run sync ver") == ["verify"]

@@ -6,8 +6,8 @@
 #include "data/json.h"
 #include "ops/kind.h"
 
-#define RECORD                                                                                     \
-    "{\"qty\":3,\"price\":\"1.10\",\"remark\":null,\"店铺\":\"旗舰店\",\"broken\":\"\\ud83d\","    \
+#define RECORD                                                                                       \
+    "{\"qty\":3,\"price\":\"1.10\",\"remark\":null,\"店铺\":\"旗舰店\",\"broken\":\"\\ud83d\"," \
     "\"lines\":[{\"sku\":\"A\",\"qty\":2,\"price\":1.15},{\"sku\":\"B\",\"qty\":1,\"price\":5}]}"
 
 static GTimeZone *
@@ -35,7 +35,8 @@ fuzz_expression(Arena *arena, Text input)
     const Expr *expr = *input.data == '{' && json_read(arena, input, &template, NULL)
                            ? template_compile(&compiler, template, &error)
                            : expr_compile(&compiler, value_text(input), &error);
-    if (check_outcome(expr, &error) && check_outcome(expr_eval(expr, &scope, &result, &error), &error))
+    if (check_outcome(expr, &error)
+        && check_outcome(expr_eval(expr, &scope, &result, &error), &error))
         check_value(arena, result);
 }
 

@@ -28,8 +28,9 @@ fuzz_entry(Arena *arena, Text input)
     GError *error = NULL;
     Binding binding = { arena };
     Value shape, events;
-    bool has_shape = json_read(arena, next_part(arena, &input), &shape, NULL)
-                     && check_outcome(shape_from_value(arena, shape, &binding.shape, &error), &error);
+    bool has_shape =
+        json_read(arena, next_part(arena, &input), &shape, NULL)
+        && check_outcome(shape_from_value(arena, shape, &binding.shape, &error), &error);
     if (json_read(arena, next_part(arena, &input), &events, NULL) && events.kind == VALUE_LIST
         && has_shape) {
         binding.tables = arena_array(arena, BoundTable, binding.shape.count);

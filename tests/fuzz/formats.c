@@ -82,7 +82,8 @@ fuzz_csv(Arena *arena, Text input)
     if (input.size == 0 || !g_utf8_validate_len(input.data, input.size, NULL))
         return;
     csv_write_cell(written, input, ',');
-    Value rows = read_whole(arena, text_of_buffer(written), (Reading){ FORMAT_CSV, .table = { ',', 1 } });
+    Value rows =
+        read_whole(arena, text_of_buffer(written), (Reading){ FORMAT_CSV, .table = { ',', 1 } });
     g_assert(rows.size == 1 && text_equal(value_as_text(value_get(rows.items[0], "b")), input));
 }
 
@@ -91,7 +92,8 @@ fuzz_xml(Arena *arena, Text input)
 {
     const char *path = take_path(arena, &input);
     read_in_pages(arena, input, (Reading){ FORMAT_XML, .records = path });
-    Value document = read_whole(arena, input, (Reading){ FORMAT_XML, input.size % 4 ? NULL : "gbk" });
+    Value document =
+        read_whole(arena, input, (Reading){ FORMAT_XML, input.size % 4 ? NULL : "gbk" });
     check_value(arena, xml_records_in(arena, document, path, input.size % 2));
 }
 
@@ -110,7 +112,8 @@ workbook_of(Arena *arena, Text input)
         zip_set_file_compression(zip, i, ZIP_CM_STORE, 0);
     }
     zip_stat_t status;
-    if (zip_close(zip) != 0 || zip_source_stat(archive, &status) != 0 || zip_source_open(archive) != 0)
+    if (zip_close(zip) != 0 || zip_source_stat(archive, &status) != 0
+        || zip_source_open(archive) != 0)
         g_error("cannot pack a workbook");
     char *bytes = arena_alloc(arena, status.size);
     zip_source_read(archive, bytes, status.size);

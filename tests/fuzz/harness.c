@@ -1,4 +1,5 @@
-/* Runs the harness that $TENON_HARNESS names: under libFuzzer, or once on each file that is given. */
+/* Runs the harness that $TENON_HARNESS names: under libFuzzer, or once on each file that is given.
+ */
 #include "harness.h"
 
 #include "data/json.h"
@@ -7,9 +8,8 @@ static const struct {
     const char *name;
     Harness *run;
 } harnesses[] = {
-    { "api", fuzz_api },
-    { "cron", fuzz_cron },   { "csv", fuzz_csv },
-    { "definition", fuzz_definition },
+    { "api", fuzz_api },     { "cron", fuzz_cron },
+    { "csv", fuzz_csv },     { "definition", fuzz_definition },
     { "entry", fuzz_entry }, { "expression", fuzz_expression },
     { "json", fuzz_json },   { "xlsx", fuzz_xlsx },
     { "xml", fuzz_xml },
@@ -20,7 +20,8 @@ next_part(Arena *arena, Text *input)
 {
     Text mark = TEXT("\n%%\n");
     const char *found = memmem(input->data, input->size, mark.data, mark.size);
-    Text part = text_copy(arena, (Text){ input->data, found ? (size_t)(found - input->data) : input->size });
+    Text part = text_copy(
+        arena, (Text){ input->data, found ? (size_t)(found - input->data) : input->size });
     size_t taken = part.size + (found ? mark.size : 0);
     *input = (Text){ input->data + taken, input->size - taken };
     return part;

@@ -11,7 +11,8 @@ fuzz_api(Arena *arena, Text input)
 {
     Incoming request = { arena, next_part(arena, &input).data };
     request.target = next_part(arena, &input).data;
-    request.headers = value_object_of(arena, MEMBER("content-type", value_string("application/json")));
+    request.headers =
+        value_object_of(arena, MEMBER("content-type", value_string("application/json")));
     Caller caller = { "fuzzer", .role = ROLE_ADMIN, .tenant = input.size % 2 ? "acme" : NULL };
     Ops ops = { .caller = &caller };
     g_auto(Call) call = { .ops = &ops };
@@ -24,7 +25,8 @@ fuzz_api(Arena *arena, Text input)
         request.query = VALUE_NONE;
 
     bool is_admitted = values_read(&request, &call, &error) && route_authorize(&call, &error);
-    if (check_outcome(is_admitted, &error) && caller.tenant && !(call.operation->traits & NEEDS_NO_LOGIN))
+    if (check_outcome(is_admitted, &error) && caller.tenant
+        && !(call.operation->traits & NEEDS_NO_LOGIN))
         g_assert(!ops.all_tenants && g_str_equal(ops.tenant, caller.tenant));
     g_clear_pointer(&ops.uploads, g_hash_table_unref);
 }

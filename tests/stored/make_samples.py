@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bson import json_util
-
 from stored.scenes import FLOWS, KEY, ORDERS, PASSWORD, SCHEMA, STREAM, SYNC
+
 from support.http_server import Drop, HttpServer, Reply
 from support.mongo import SYSTEM_DATABASES, Mongod
 from support.postgres import BIN, Postgres

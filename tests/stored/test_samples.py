@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from bson import json_util
-
 from stored.scenes import KEY, ORDERS, PASSWORD, STREAM, SYNC
+
 from support.served import Served
 from support.waiting import wait_for_value
 
