@@ -50,7 +50,8 @@ static bool
 try_connection(Ops *ops, const Definition *definition, GError **error)
 {
     ConnectorContext context = connection_context(ops, definition);
-    g_autoptr(HttpLoop) loop = context.http = http_loop_new();
+    g_autoptr(HttpLoop) loop = http_loop_new();
+    context.http = loop;
     context.is_preview = true;
     const ConnectionConfig *config = definition->config;
     if (config->mail)

@@ -143,7 +143,8 @@ look_anywhere(Watch *watch, GError **error)
         return look(watch, NULL, error);
     /* With an arena of this thread's own. */
     SyncTarget target = *watch->beat.receiver;
-    g_autoptr(Arena) arena = target.scope.arena = arena_new();
+    g_autoptr(Arena) arena = arena_new();
+    target.scope.arena = arena;
     return sync_target_each(&target, look_at_instance, watch, error);
 }
 
