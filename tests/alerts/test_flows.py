@@ -7,6 +7,7 @@ import pytest
 
 from alerts.desk import states
 from support.http_server import Drop, Reply
+from support.served import Served
 from support.tenon import REPOSITORY
 from support.waiting import wait_until
 from vendors.flows import write_all
@@ -157,17 +158,34 @@ def test_what_came_and_went_while_the_channel_was_down_is_told_later(tenon, desk
     assert (row["open"], row["unsent"], row["error"]) == (1, False, None)
 
 
-def test_processes_that_share_a_store_tell_once(tenon, desk):
+def test_servers_that_share_a_store_tell_once(tenon, desk):
+    first, second = Served(tenon), Served(tenon)
     desk.apply(*desk.alert(), desk.flow({"A": "no"}))
-    for _ in range(3):
-        tenon.start("run", "on-call", "--follow")
-    tenon.run("run", "orders", expect=3)
     desk.await_told("new", "error")
-    tenon.run("skip", "orders", "A")
+    assert second.admin.get("/tenants/default/problems")[0]["summary"] == "1 record failed"
+    first.admin.post("/tenants/default/flows/orders/skip", id=["A"])
     desk.await_told("recovered", "error")
-    for process in tenon.processes:
-        process.stop(expect=None)
-    assert desk.told() == [("new", "error", "orders"), ("recovered", "error", "orders")]
+    first.process.stop()
+    assert second.admin.post("/tenants/default/alerts/on-call/test")[0]["result"] == "sent"
+    second.process.stop()
+    told = [[("new", "error", "orders")], [("recovered", "error", "orders")], []]
+    assert [*map(states, desk.messages())] == told
+
+
+def test_the_default_tenant_learns_nothing_from_the_operators_alert(tenon, desk):
+    desk.run(*desk.alert(), desk.flow({"A": "no"}, tenant="acme"))
+    server = Served(tenon)
+    user = server.login("viewer", "default")
+    assert len(server.admin.get("/tenants/default/problems")) == 1
+    assert user.get("/tenants/default/problems") == []
+    desk.apply(*desk.alert(tenant="default"))
+    assert user.get("/tenants/default/problems") == []
+
+
+def test_what_is_no_longer_watched_has_not_recovered(tenon, desk):
+    desk.run(*desk.alert(), desk.flow({"A": "no"}))
+    desk.run(*desk.alert(when="unknown"), expect=0)
+    assert (desk.told(), tenon.json("alert", "problems")) == ([("new", "error", "orders")], [])
 
 
 def test_a_secret_in_a_refusal_is_not_passed_on(desk):

@@ -90,6 +90,14 @@ renew(Incident *incident, const Finding *finding, Micros now)
     incident->ended_at = holds || !incident->raised_at ? 0 : incident->ended_at ?: now;
 }
 
+/* What an edited alert no longer watches has not recovered. */
+static bool
+is_watched(const Incident *incident, const AlertConfig *config)
+{
+    return g_strv_contains(config->when.items, value_get(incident->problem, "when").text)
+           && (!config->only.items || g_strv_contains(config->only.items, value_get(incident->problem, "name").text));
+}
+
 void
 book_update(Book *book, const Survey *survey, Micros now)
 {
@@ -108,10 +116,10 @@ book_update(Book *book, const Survey *survey, Micros now)
     }
     for (guint i = book->incidents->len; i-- > 0;) {
         Incident *incident = book->incidents->pdata[i];
-        if (!g_hash_table_contains(unmet, incident->key) || !survey_covers(survey, incident->scope))
-            continue;
-        incident->ended_at = incident->ended_at ?: now;
-        if (!incident->raised_at)
+        bool is_over = g_hash_table_contains(unmet, incident->key) && survey_covers(survey, incident->scope);
+        if (is_over)
+            incident->ended_at = incident->ended_at ?: now;
+        if ((is_over && !incident->raised_at) || !is_watched(incident, survey->config))
             g_ptr_array_remove_index(book->incidents, i);
     }
 }

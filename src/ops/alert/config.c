@@ -51,7 +51,7 @@ alert_options(void)
 bool
 alert_sees_all(const Definition *alert)
 {
-    return !alert->is_confined && g_str_equal(alert->tenant, DEFAULT_TENANT)
+    return g_str_equal(alert->tenant, DEFAULT_TENANT)
            && !((const AlertConfig *)alert->config)->tenant;
 }
 

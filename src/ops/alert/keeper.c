@@ -4,10 +4,11 @@
 
 #define BOOK_TABLE "tenon.\"alertBook\""
 
+/* Apart from the tenant's, so that an alert which is narrowed inherits no other tenant's news. */
 static DocumentKey
 book_key(const Definition *alert)
 {
-    return (DocumentKey){ alert->tenant, "alert_book", alert->name };
+    return (DocumentKey){ alert_sees_all(alert) ? "" : alert->tenant, "alert_book", alert->name };
 }
 
 static bool

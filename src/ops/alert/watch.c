@@ -113,7 +113,7 @@ look(Watch *watch, Postgres *tenant, GError **error)
     g_auto(Survey) survey = survey_new(watch->ops, watch->alert);
     g_auto(Keeper) keeper = { 0 };
     Micros began_at = clock_monotonic();
-    bool is_open = watch->beat.has_no_store
+    bool is_open = receiver && watch->beat.has_no_store
                        ? keeper_open_in(&keeper, tenant, receiver->config->name, survey.arena,
                                         watch->alert, error)
                        : keeper_open(&keeper, watch->ops->store, survey.arena, watch->alert, error);
