@@ -8,6 +8,8 @@
 
 enum {
     MOST_REDIRECTS = 10,
+    /* libcurl walks all of a reply's headers to give each one. */
+    MOST_HEADERS = 500,
     RECEIVE_BUFFER = 96 * 1024,
     LARGEST_KEPT_BODY = 1024 * 1024,
     /* libcurl counts whole seconds, so this means under two: servers commonly close an idle
@@ -113,7 +115,14 @@ receive(char *data, size_t size, size_t count, void *user)
     return text.size;
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): the signature is libcurl's
+// NOLINTBEGIN(readability-non-const-parameter): the signatures are libcurl's
+static size_t
+count_header(G_GNUC_UNUSED char *line, size_t size, size_t count, void *user)
+{
+    HttpTransfer *transfer = user;
+    return ++transfer->header_lines > MOST_HEADERS ? CURL_WRITEFUNC_ERROR : size * count;
+}
+
 static int
 about_to_send(void *user, G_GNUC_UNUSED char *remote_address, G_GNUC_UNUSED char *local_address,
               G_GNUC_UNUSED int remote_port, G_GNUC_UNUSED int local_port)
@@ -135,10 +144,11 @@ http_set_route(CURL *easy, const HttpRoute *route, const Url *url)
         curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy ? route->proxy : "");
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     }
-    if (route->ca_file) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, route->ca_file);
+    /* The system's authorities come from its folder, one as it is needed. With its bundle too,
+     * libcurl would parse them all for every connection. */
+    curl_easy_setopt(easy, CURLOPT_CAINFO, route->ca_file);
+    if (route->ca_file)
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    }
     if (route->certificate) {
         curl_easy_setopt(easy, CURLOPT_SSLCERT, route->certificate);
         curl_easy_setopt(easy, CURLOPT_SSLKEY, route->key);
@@ -171,6 +181,7 @@ launch(HttpTransfer *transfer)
     CURL *easy = transfer->easy;
     g_string_truncate(transfer->body, 0);
     transfer->is_too_large = false;
+    transfer->header_lines = 0;
     transfer->failure[0] = '\0';
 
     curl_easy_reset(easy);
@@ -191,6 +202,8 @@ launch(HttpTransfer *transfer)
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)(LONGEST_CONNECT / MILLISECOND));
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, count_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, about_to_send);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
     http_set_route(easy, &transfer->request.route, &transfer->request.url);
@@ -271,6 +284,8 @@ explain(const HttpTransfer *transfer, CURLcode result, HttpReply *reply)
             g_format_size_full((guint64)transfer->request.reply_limit, G_FORMAT_SIZE_IEC_UNITS);
         error_set(error, ERROR_FAILED, "the reply is larger than the limit of %s", limit);
         error_set_hint(error, "ask for smaller pages, or raise the flow's limits.reply");
+    } else if (transfer->header_lines > MOST_HEADERS) {
+        error_set(error, ERROR_FAILED, "the reply has more than %d lines of headers", MOST_HEADERS);
     } else if (is_turned_away) {
         reply->may_have_left = false;
         error_set(error, ERROR_FAILED, "the server wants a client certificate that it trusts: %s",

@@ -26,6 +26,7 @@ struct HttpTransfer {
     Micros deadline;
     int redirects;
     int departures; /* how often libcurl was about to send it */
+    int header_lines;
     bool is_too_large;
     char failure[CURL_ERROR_SIZE];
     HttpCallback callback;

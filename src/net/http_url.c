@@ -1,6 +1,7 @@
 #include "net/http_url.h"
 
 #include <curl/curl.h>
+#include <locale.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
@@ -21,7 +22,20 @@ url_is_absolute(const char *text)
     return scheme && g_str_has_prefix(text + strlen(scheme), "://");
 }
 
-/* The host is left alone, since libcurl turns a Chinese name into its ASCII form. */
+/* libcurl reads a name in the thread's locale, and in "C" refuses any that is not ASCII. */
+static CURLUcode
+spell_host_in_ascii(Arena *arena, CURLU *parsed)
+{
+    if (g_str_is_ascii(part_of(arena, parsed, CURLUPART_HOST, 0)))
+        return CURLUE_OK;
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(utf8);
+    const char *host = part_of(arena, parsed, CURLUPART_HOST, CURLU_PUNYCODE);
+    uselocale(before);
+    g_clear_pointer(&utf8, freelocale);
+    return *host ? curl_url_set(parsed, CURLUPART_HOST, host, 0) : CURLUE_BAD_HOSTNAME;
+}
+
 static char *
 escape_after_host(const char *text)
 {
@@ -46,6 +60,8 @@ url_parse(Arena *arena, const char *base, const char *text, Url *url, GError **e
     CURLUcode code = base ? curl_url_set(parsed, CURLUPART_URL, base, 0) : CURLUE_OK;
     if (code == CURLUE_OK)
         code = curl_url_set(parsed, CURLUPART_URL, escaped, CURLU_NON_SUPPORT_SCHEME);
+    if (code == CURLUE_OK)
+        code = spell_host_in_ascii(arena, parsed);
     const char *scheme = part_of(arena, parsed, CURLUPART_SCHEME, 0);
     url->is_tls = g_str_equal(scheme, "https");
     if (code != CURLUE_OK || !(url->is_tls || g_str_equal(scheme, "http"))) {

@@ -95,7 +95,8 @@ set_server(CURL *easy, const MailServer *server, Arena *arena, GError **error)
         return fail(error, ERROR_INVALID,
                     "a mail server's URL is smtp://HOST:PORT or smtps://HOST:PORT");
     bool is_plain = server->allows_plain || (url.is_loopback && !server->route.ca_file);
-    curl_easy_setopt(easy, CURLOPT_URL, server->url);
+    curl_easy_setopt(easy, CURLOPT_URL,
+                     arena_printf(arena, "%s%s", scheme, strchr(url.address, ':')));
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "smtp,smtps");
     curl_easy_setopt(easy, CURLOPT_USE_SSL, (long)(is_plain ? CURLUSESSL_NONE : CURLUSESSL_ALL));
     curl_easy_setopt(easy, CURLOPT_USERNAME, server->user);

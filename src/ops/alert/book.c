@@ -95,7 +95,8 @@ static bool
 is_watched(const Incident *incident, const AlertConfig *config)
 {
     return g_strv_contains(config->when.items, value_get(incident->problem, "when").text)
-           && (!config->only.items || g_strv_contains(config->only.items, value_get(incident->problem, "name").text));
+           && (!config->only.items
+               || g_strv_contains(config->only.items, value_get(incident->problem, "name").text));
 }
 
 void
@@ -116,7 +117,8 @@ book_update(Book *book, const Survey *survey, Micros now)
     }
     for (guint i = book->incidents->len; i-- > 0;) {
         Incident *incident = book->incidents->pdata[i];
-        bool is_over = g_hash_table_contains(unmet, incident->key) && survey_covers(survey, incident->scope);
+        bool is_over =
+            g_hash_table_contains(unmet, incident->key) && survey_covers(survey, incident->scope);
         if (is_over)
             incident->ended_at = incident->ended_at ?: now;
         if ((is_over && !incident->raised_at) || !is_watched(incident, survey->config))
