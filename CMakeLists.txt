@@ -57,6 +57,8 @@ set_source_files_properties(src/api/console_files.c PROPERTIES
 
 file(GLOB vendors CONFIGURE_DEPENDS src/connectors/vendors/*.yaml)
 set_source_files_properties(src/connectors/vendors/builtin.c PROPERTIES OBJECT_DEPENDS "${vendors}")
+file(GLOB directory_sql CONFIGURE_DEPENDS src/tenant/directory/*.sql)
+set_source_files_properties(src/tenant/directory/schema.c PROPERTIES OBJECT_DEPENDS "${directory_sql}")
 add_library(tenon_core STATIC ${sources})
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBRARIES simdjson::simdjson Threads::Threads csv m)

@@ -39,6 +39,15 @@ connection_failed(const Postgres *postgres, GError **error)
     return fail(error, ERROR_UNAVAILABLE, "%.*s", (int)strcspn(message, "\n"), message);
 }
 
+const char *
+postgres_password_verifier(Postgres *postgres, Arena *arena, const char *password, GError **error)
+{
+    char *verifier = PQencryptPasswordConn(postgres->connection, password, "", "scram-sha-256");
+    if (!verifier)
+        connection_failed(postgres, error);
+    return verifier ? arena_adopt(arena, verifier, PQfreemem) : NULL;
+}
+
 static bool
 state_is_in(const Postgres *postgres, const char *classes)
 {

@@ -53,6 +53,10 @@ typedef enum { COPY_ROW, COPY_NOT_YET, COPY_END, COPY_FAILED } CopyStep;
  * lasts until the next call. */
 CopyStep postgres_copy_row(Postgres *postgres, Micros deadline, char **row, GError **error);
 
+/* What ALTER ROLE … PASSWORD takes in place of a password, which then reaches no server's log. */
+const char *postgres_password_verifier(Postgres *postgres, Arena *arena, const char *password,
+                                       GError **error);
+
 /* The SQLSTATE of the last failure, or "" when the server gave none. */
 const char *postgres_state(const Postgres *postgres);
 

@@ -11,6 +11,7 @@ typedef struct RedisPool RedisPool;
  * whose options also include sentinel_user and sentinel_password. */
 RedisPool *redis_pool_new(const char *url, const Cancel *cancel);
 void redis_pool_free(RedisPool *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RedisPool, redis_pool_free)
 
 /* As redis_call(). */
 const redisReply *redis_pool_call(RedisPool *pool, Arena *arena, Words command, GError **error);

@@ -32,6 +32,8 @@ struct Work {
 /* Any hook may be NULL. Rows carry "kind" and "name". */
 typedef struct {
     DefinitionType type;
+    /* For `check`: looks at the files and the definitions that it names. */
+    bool (*check)(Ops *ops, const Definition *definition, GError **error);
     /* For `check --connect`: tries each server, changes nothing, and logs warnings. */
     bool (*connect)(Ops *ops, const Definition *definition, GError **error);
     /* Before `next` is applied in place of `current`: may refuse. A dry run changes nothing. */

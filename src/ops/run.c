@@ -35,7 +35,8 @@ ops_check(Ops *ops, char *const *paths, bool connect, Report *report, GError **e
     for (guint i = 0; i < definitions->len; i++) {
         const Definition *definition = definitions->pdata[i];
         bool tries = connect && kind_of(definition)->connect;
-        if (tries && !kind_of(definition)->connect(ops, definition, error))
+        if ((kind_of(definition)->check && !kind_of(definition)->check(ops, definition, error))
+            || (tries && !kind_of(definition)->connect(ops, definition, error)))
             return name_in_error(definition, error);
 
         g_autoptr(Arena) arena = arena_new();

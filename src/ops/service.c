@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "ops/catalog.h"
 #include "ops/kind.h"
+#include "ops/tenant.h"
 
 #include <poll.h>
 #include <stdatomic.h>
@@ -28,6 +29,7 @@ typedef struct {
 struct Service {
     Ops ops;
     pthread_t thread;
+    TenantService *tenants;
     GHashTable *posts; /* by post_name() */
     atomic_bool wants_look, is_ready, is_stopping;
     Micros look_at;
@@ -281,6 +283,7 @@ service_start(Ops *ops, GError **error)
         .problems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     service->ops.all_tenants = true;
+    service->tenants = tenant_service_start(ops);
     int failure = pthread_create(&service->thread, NULL, serve, service);
     if (failure != 0)
         g_error("cannot start a thread: %s", g_strerror(failure));
@@ -314,6 +317,7 @@ service_stop(Service *service)
 {
     service->is_stopping = true;
     ops_notify(&service->ops);
+    tenant_service_stop(service->tenants);
     pthread_join(service->thread, NULL);
     ops_leave_thread(&service->ops);
     g_hash_table_unref(service->posts);

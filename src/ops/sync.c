@@ -4,28 +4,29 @@
 #include "ops/alert/alert.h"
 #include "ops/catalog.h"
 #include "ops/sync_parts.h"
+#include "tenant/roster.h"
+
+#define ROSTER_INTERVAL (100 * MILLISECOND)
+
+typedef enum { PUBLISHES = 1, RECEIVES = 2 } Halves;
 
 typedef struct {
     Work work;
     SyncTarget target;
+    const char *instance;
+    Halves halves;
     bool follow;
     Sync *sync;
+    Micros roster, look_at;
+    bool is_outdated;
+    GError *failure; /* to start anew */
 } SyncWork;
-
-typedef enum { PUBLISHES = 1, RECEIVES = 2 } Halves;
 
 static const Column result_columns[] = {
     { "SYNC", "name" },     { "INSTANCE", "instance" }, { "TENANT", "tenant" },
     { "RESULT", "result" }, { "EVENTS", "events" },     { "WAITING", "waiting" },
     { "DEAD", "dead" },     { "HELD", "held" },         { 0 },
 };
-
-static bool
-is_done(Work *work)
-{
-    SyncWork *self = (SyncWork *)work;
-    return sync_poll(self->sync, cancel_fired(self->target.ops->stop));
-}
 
 static void
 show_progress(Work *work, GString *line)
@@ -88,9 +89,11 @@ static bool
 finish_work(Work *work, Report *report, GError **error)
 {
     SyncWork *self = (SyncWork *)work;
-    GError *failure = sync_failure(self->sync) ? g_error_copy(sync_failure(self->sync)) : NULL;
+    GError *failure = self->failure;
+    if (self->sync && sync_failure(self->sync))
+        failure = g_error_copy(sync_failure(self->sync));
     if (failure)
-        g_prefix_error(&failure, "sync \"%s\": ", self->target.config->name);
+        g_prefix_error(&failure, "sync \"%s\": ", self->target.definition->name);
     else if (!self->follow)
         report_outcomes(self, report, &failure);
     free_work(self);
@@ -126,23 +129,57 @@ find_urls(const SyncTarget *target, Halves halves, SyncSetup *setup, GError **er
                || sync_target_url(target, config->master, &setup->master_url, error));
 }
 
+static bool
+begin(SyncWork *self, Ops *ops, const Definition *definition, GError **error)
+{
+    if (!roster_stamp(ops->store, definition->name, &self->roster, error)
+        || !sync_target_open(ops, definition, self->instance, &self->target, error))
+        return false;
+    SyncSetup setup = { self->target.config, .follow = self->follow, .pool = ops->sync_pool,
+                        .notify = notify, .user = ops };
+    if (find_urls(&self->target, self->halves, &setup, error))
+        self->sync = sync_start(&setup);
+    return self->sync != NULL;
+}
+
+/* A publisher that goes on starts anew when a tenant joins or leaves. */
+static bool
+is_done(Work *work)
+{
+    SyncWork *self = (SyncWork *)work;
+    Ops *ops = self->target.ops;
+    const Definition *definition = self->target.definition;
+    if (!self->sync)
+        return true;
+    Micros roster = self->roster;
+    if (self->follow && (self->halves & PUBLISHES) && clock_monotonic() >= self->look_at) {
+        self->look_at = clock_monotonic() + ROSTER_INTERVAL;
+        roster_stamp(ops->store, definition->name, &roster, NULL);
+    }
+    self->is_outdated |= roster != self->roster;
+    bool has_ended = sync_poll(self->sync, cancel_fired(ops->stop) || self->is_outdated);
+    if (!has_ended || !self->is_outdated || cancel_fired(ops->stop))
+        return has_ended;
+    self->is_outdated = false;
+    g_clear_pointer(&self->sync, sync_free);
+    sync_target_clear(&self->target);
+    self->target = (SyncTarget){ ops, definition };
+    return !begin(self, ops, definition, &self->failure);
+}
+
 static Work *
 start_work(Ops *ops, const Definition *definition, const InstanceConfig *only, Halves halves,
            bool follow, GError **error)
 {
-    SyncWork *self = g_new0(SyncWork, 1);
+    SyncWork *self = g_new(SyncWork, 1);
     *self = (SyncWork){ { is_done, show_progress, finish_work },
-                        sync_target_of(ops, definition),
-                        follow };
-    self->target.only = only;
-    SyncSetup setup = { definition->config, .follow = follow, .pool = ops->sync_pool,
-                        .notify = notify, .user = ops };
-    if (!find_urls(&self->target, halves, &setup, error)) {
-        free_work(self);
-        return NULL;
-    }
-    self->sync = sync_start(&setup);
-    return &self->work;
+                        .instance = only ? only->id : NULL,
+                        .halves = halves,
+                        .follow = follow };
+    if (begin(self, ops, definition, error))
+        return &self->work;
+    free_work(self);
+    return NULL;
 }
 
 static Work *

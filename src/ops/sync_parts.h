@@ -18,7 +18,9 @@ typedef struct SyncTarget {
 void sync_target_clear(SyncTarget *target);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SyncTarget, sync_target_clear)
 
-SyncTarget sync_target_of(Ops *ops, const Definition *definition);
+/* Its configuration has the definition's instances, and then the tenants that have joined. */
+bool sync_target_open(Ops *ops, const Definition *definition, const char *instance,
+                      SyncTarget *target, GError **error);
 bool sync_target_find(Ops *ops, const char *name, const char *instance, SyncTarget *target,
                       GError **error);
 

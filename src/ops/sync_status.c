@@ -29,7 +29,9 @@ check_instance(const SyncTarget *target, const InstanceConfig *instance, Postgre
 bool
 sync_connect(Ops *ops, const Definition *definition, GError **error)
 {
-    g_auto(SyncTarget) target = sync_target_of(ops, definition);
+    g_auto(SyncTarget) target = { 0 };
+    if (!sync_target_open(ops, definition, NULL, &target, error))
+        return false;
     Arena *arena = target.scope.arena;
     g_autoptr(Postgres) master = sync_target_master(&target, error);
     Capture capture;
@@ -114,7 +116,9 @@ report_instance(const SyncConfig *config, size_t index, const Standing *all, Rep
 bool
 sync_status(Ops *ops, const Definition *definition, Report *report, GError **error)
 {
-    g_auto(SyncTarget) target = sync_target_of(ops, definition);
+    g_auto(SyncTarget) target = { 0 };
+    if (!sync_target_open(ops, definition, NULL, &target, error))
+        return false;
     Arena *arena = target.scope.arena;
     g_autoptr(Postgres) master = sync_target_master(&target, error);
     Capture capture;

@@ -1,14 +1,7 @@
 #include "base/log.h"
 #include "ops/sync_parts.h"
 #include "sync/tenant/receiver.h"
-
-SyncTarget
-sync_target_of(Ops *ops, const Definition *definition)
-{
-    return (SyncTarget){
-        ops, definition, definition->config, { arena_new(), ops_host(ops, definition, NULL) }
-    };
-}
+#include "tenant/roster.h"
 
 void
 sync_target_clear(SyncTarget *target)
@@ -35,6 +28,16 @@ choose_instance(SyncTarget *target, const char *id, GError **error)
 }
 
 bool
+sync_target_open(Ops *ops, const Definition *definition, const char *instance, SyncTarget *target,
+                 GError **error)
+{
+    *target = (SyncTarget){ ops, definition,
+                            .scope = { arena_new(), ops_host(ops, definition, NULL) } };
+    target->config = roster_join(ops->store, target->scope.arena, definition->config, error);
+    return target->config && (!instance || choose_instance(target, instance, error));
+}
+
+bool
 sync_target_find(Ops *ops, const char *name, const char *instance, SyncTarget *target,
                  GError **error)
 {
@@ -44,9 +47,9 @@ sync_target_find(Ops *ops, const char *name, const char *instance, SyncTarget *t
     if (found->len != 1)
         return fail(error, ERROR_INVALID, "%s holds %u syncs, and this command takes one", name,
                     found->len);
-    *target = sync_target_of(ops, found->pdata[0]);
+    bool is_open = sync_target_open(ops, found->pdata[0], instance, target, error);
     target->found = g_steal_pointer(&found);
-    return !instance || choose_instance(target, instance, error);
+    return is_open;
 }
 
 bool

@@ -16,14 +16,6 @@ hex_of(Arena *arena, const unsigned char *bytes, size_t size)
 }
 
 const char *
-random_hex(Arena *arena, size_t bytes)
-{
-    unsigned char *random = arena_alloc(arena, bytes);
-    randombytes_buf(random, bytes);
-    return hex_of(arena, random, bytes);
-}
-
-const char *
 digest_hex(Arena *arena, const char *text)
 {
     unsigned char digest[crypto_generichash_BYTES];

@@ -4,6 +4,7 @@
  * would open one: a password is hashed with Argon2id, and a key, being random, with BLAKE2b. */
 #pragma once
 
+#include "base/random.h"
 #include "ops/ops.h"
 
 #define USER_KIND "user"
@@ -45,8 +46,6 @@ bool login_open(Store *store, Arena *arena, const char *kind, const char *key, L
 /* Ends the users and tokens that are limited to a tenant, which a namesake must not inherit. */
 bool logins_remove_tenant(Store *store, const char *tenant, GError **error);
 
-/* Hexadecimal digits, two for each byte. */
-const char *random_hex(Arena *arena, size_t bytes);
 const char *digest_hex(Arena *arena, const char *text);
 
 /* Takes as long wherever they differ. False for NULL. */
