@@ -6,10 +6,16 @@
 #include "tenant/directory/schema.h"
 
 static const Column columns[][7] = {
-    [ACCOUNT] = { { "USERNAME", "username" }, { "NICKNAME", "nickname" }, { "EMAIL", "email" },
-                  { "PHONE", "phone" }, { "ROLES", "roles" }, { "EMPLOYEE", "employee" } },
+    [ACCOUNT] = { { "USERNAME", "username" },
+                  { "NICKNAME", "nickname" },
+                  { "EMAIL", "email" },
+                  { "PHONE", "phone" },
+                  { "ROLES", "roles" },
+                  { "EMPLOYEE", "employee" } },
     [DEPARTMENT] = { { "CODE", "code" }, { "DEPARTMENT", "path" }, { "MEMBERS", "members" } },
-    [EMPLOYEE] = { { "CODE", "code" }, { "NAME", "name" }, { "ACCOUNT", "account" },
+    [EMPLOYEE] = { { "CODE", "code" },
+                   { "NAME", "name" },
+                   { "ACCOUNT", "account" },
                    { "DEPARTMENTS", "posts" } },
 };
 
@@ -57,11 +63,13 @@ report_all(Report *report, const Column *shown, Value rows)
 }
 
 static bool
-commit_and_report(const Visit *visit, Entity entity, const char *key, Report *report, GError **error)
+commit_and_report(const Visit *visit, Entity entity, const char *key, Report *report,
+                  GError **error)
 {
     Value rows;
     return directory_list(&visit->directory, entity, (DirectoryFilter){ key }, &rows, error)
-           && directory_commit(&visit->directory, error) && report_all(report, columns[entity], rows);
+           && directory_commit(&visit->directory, error)
+           && report_all(report, columns[entity], rows);
 }
 
 bool
@@ -77,7 +85,8 @@ ops_directory_list(Ops *ops, Entity entity, DirectoryFilter filter, Report *repo
     if (limit > 0 && rows.size > limit) {
         rows.size = (uint32_t)limit;
         report->is_cut = true;
-        g_strlcpy(report->next, stored_text(rows.items[limit - 1], entity == ACCOUNT ? "username" : "code"),
+        g_strlcpy(report->next,
+                  stored_text(rows.items[limit - 1], entity == ACCOUNT ? "username" : "code"),
                   sizeof report->next);
     }
     return report_all(report, columns[entity], rows);
@@ -113,7 +122,8 @@ ops_directory_remove(Ops *ops, Entity entity, const char *key, Report *report, G
 {
     static const Column shown[] = { { "KEY", "key" }, { "RESULT", "result" }, { 0 } };
     g_auto(Visit) visit = { 0 };
-    if (!visit_to_change(&visit, ops, error) || !directory_remove(&visit.directory, entity, key, error)
+    if (!visit_to_change(&visit, ops, error)
+        || !directory_remove(&visit.directory, entity, key, error)
         || !directory_commit(&visit.directory, error))
         return false;
     report_row(report, shown,
@@ -123,8 +133,8 @@ ops_directory_remove(Ops *ops, Entity entity, const char *key, Report *report, G
 }
 
 bool
-ops_directory_set_role(Ops *ops, const char *username, const char *role, bool is_held, Report *report,
-                       GError **error)
+ops_directory_set_role(Ops *ops, const char *username, const char *role, bool is_held,
+                       Report *report, GError **error)
 {
     g_auto(Visit) visit = { 0 };
     return visit_to_change(&visit, ops, error)

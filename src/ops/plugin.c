@@ -34,8 +34,9 @@ template_get(Ops *ops, const char *name, GError **error)
 Definition *
 plugin_get(Ops *ops, const char *name, int64_t version, GError **error)
 {
-    return g_str_equal(name, DIRECTORY_PLUGIN) ? plugin_directory(&plugin_kind.type)
-                                               : get_shared(ops, &plugin_kind, name, version, error);
+    return g_str_equal(name, DIRECTORY_PLUGIN)
+               ? plugin_directory(&plugin_kind.type)
+               : get_shared(ops, &plugin_kind, name, version, error);
 }
 
 const char *
@@ -193,8 +194,8 @@ try_servers(Ops *ops, const Definition *definition, GError **error)
         return true;
     Text url;
     g_autoptr(RedisPool) redis = expr_eval_text(template->redis, &scope, &url, error)
-                                 ? redis_pool_new(url.data, ops->stop)
-                                 : NULL;
+                                     ? redis_pool_new(url.data, ops->stop)
+                                     : NULL;
     return (redis && redis_pool_call(redis, arena, WORDS(TEXT("ACL"), TEXT("USERS")), error))
            || error_prefix(error, "\"redis\": ");
 }

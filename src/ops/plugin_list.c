@@ -6,9 +6,12 @@
 #include "tenant/template.h"
 
 static const Column plugin_columns[] = {
-    { "PLUGIN", "name" },       { "VERSION", "version" },
-    { "REQUIRES", "requires" }, { "TENANTS", "tenants" },
-    { "OUTDATED", "outdated" }, { "DESCRIPTION", "description", SHOW_WRAPPED },
+    { "PLUGIN", "name" },
+    { "VERSION", "version" },
+    { "REQUIRES", "requires" },
+    { "TENANTS", "tenants" },
+    { "OUTDATED", "outdated" },
+    { "DESCRIPTION", "description", SHOW_WRAPPED },
     { 0 },
 };
 

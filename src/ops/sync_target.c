@@ -31,8 +31,8 @@ bool
 sync_target_open(Ops *ops, const Definition *definition, const char *instance, SyncTarget *target,
                  GError **error)
 {
-    *target = (SyncTarget){ ops, definition,
-                            .scope = { arena_new(), ops_host(ops, definition, NULL) } };
+    *target =
+        (SyncTarget){ ops, definition, .scope = { arena_new(), ops_host(ops, definition, NULL) } };
     target->config = roster_join(ops->store, target->scope.arena, definition->config, error);
     return target->config && (!instance || choose_instance(target, instance, error));
 }

@@ -159,7 +159,8 @@ ops_tenant_remove(Ops *ops, bool purge, const char *confirmation, Report *report
         error_set(error, ERROR_INVALID,
                   "--purge deletes the database %s, and the flows' records, for good",
                   job.tenant.database);
-        return error_hint(error, "add --confirm %s; `tenon tenant export` saves a copy first", name);
+        return error_hint(error, "add --confirm %s; `tenon tenant export` saves a copy first",
+                          name);
     }
     job.tenant.runs_app = false;
     if (!purge)
@@ -202,9 +203,9 @@ change_plugin(Ops *ops, const char *name, const char *plugin, PluginChange chang
         return fail(error, ERROR_INVALID, "tenant %s does not have the plugin %s", name, plugin);
     if (change == PLUGIN_UPGRADE)
         pinned = value_with(job.arena, pinned, text_of(plugin), VALUE_NONE);
-    return (change == PLUGIN_DISABLE ? plan_without(&job, plugin, error)
-                                     : job_plan(&job, names, pinned, error)
-                                           || error_prefix(error, "tenant %s: ", name))
+    return (change == PLUGIN_DISABLE
+                ? plan_without(&job, plugin, error)
+                : job_plan(&job, names, pinned, error) || error_prefix(error, "tenant %s: ", name))
            && job_run(&job, TENANT_ACTIVE, starting_steps, TENANT_ACTIVE, report, error);
 }
 

@@ -30,7 +30,8 @@ job_claim(TenantJob *job, GError **error)
         return false;
     for (size_t i = 0; tenant->version == 0 && i < count; i++) {
         if (g_str_equal(others[i].id, tenant->id))
-            return fail(error, ERROR_INVALID, "the ID %s is tenant %s's", tenant->id, others[i].name);
+            return fail(error, ERROR_INVALID, "the ID %s is tenant %s's", tenant->id,
+                        others[i].name);
     }
     if (needs_port && !(tenant->port = app_free_port(app->first_port, others, count)))
         return fail(error, ERROR_FAILED, "no port from %" PRId64 " is free", app->first_port);
@@ -50,15 +51,16 @@ describe(Ops *ops, Arena *arena, const TenantRecord *tenant, const Definition *t
             return false;
         plugins = arena_adopt(arena, own, (GDestroyNotify)g_ptr_array_unref);
     }
-    return launch_describe(ops->store, arena, tenant, template, plugins, ops_host(ops, reader, NULL),
+    return launch_describe(ops->store, arena, tenant, template, plugins,
+                           ops_host(ops, reader, NULL),
                            home ?: app_home(ops->store, arena, tenant->name), launch, error);
 }
 
 bool
 job_launch(TenantJob *job, const char *home, Launch *launch, GError **error)
 {
-    return describe(&job->ops, job->arena, &job->tenant, job->definition, job->plugins, home, launch,
-                    error);
+    return describe(&job->ops, job->arena, &job->tenant, job->definition, job->plugins, home,
+                    launch, error);
 }
 
 bool
@@ -74,7 +76,8 @@ tenant_describe_app(void *ops, Arena *arena, const TenantRecord *tenant, Launch 
     TenantRecord own = *tenant;
     own.name = arena_strdup(arena, tenant->name);
     own.id = arena_strdup(arena, tenant->id);
-    return !app || !app->supervise || describe(ops, arena, &own, template, NULL, NULL, launch, error);
+    return !app || !app->supervise
+           || describe(ops, arena, &own, template, NULL, NULL, launch, error);
 }
 
 static bool
@@ -95,7 +98,8 @@ step_set_up_app(TenantJob *job, GError **error)
     Launch launch;
     if (!app || !app->setup || job->tenant.is_set_up)
         return true;
-    pid_t group = job_launch(job, NULL, &launch, error) ? process_start(&launch, launch.setup, error) : 0;
+    pid_t group =
+        job_launch(job, NULL, &launch, error) ? process_start(&launch, launch.setup, error) : 0;
     if (!group)
         return false;
     int status = 0;
@@ -126,8 +130,8 @@ await_health(TenantJob *job, const Launch *launch, Supervisor **own, GError **er
         if (!*own && clock_monotonic() >= look_at) {
             look_at = clock_monotonic() + SECOND;
             if (!supervisor_is_running(job->ops.store))
-                *own = supervisor_start(
-                    (SupervisorSetup){ job->ops.store, tenant->name, tenant_describe_app, &job->ops });
+                *own = supervisor_start((SupervisorSetup){ job->ops.store, tenant->name,
+                                                           tenant_describe_app, &job->ops });
         }
         if (!app_standing_read(job->ops.store, arena, tenant->name, &standing, error))
             return false;
@@ -138,7 +142,8 @@ await_health(TenantJob *job, const Launch *launch, Supervisor **own, GError **er
         if ((is_current && standing.failures >= (was_slow ? 1 : MOST_FAILED_STARTS))
             || clock_monotonic() >= deadline) {
             error_set(error, ERROR_FAILED, "the application %s",
-                      is_current && standing.last_exit ? standing.last_exit : "did not start in time");
+                      is_current && standing.last_exit ? standing.last_exit
+                                                       : "did not start in time");
             return quote_log(job, launch, error);
         }
         if (!job_rest(job, error))

@@ -26,15 +26,17 @@ report_file(Arena *arena, const char *path, Report *report)
 {
     struct stat status = { 0 };
     stat(path, &status);
-    report_row(report, file_columns,
-               value_object_of(arena,
-                               MEMBER("file", value_string(text_excerpt(arena, text_of(path), PATH_MAX))),
-                               MEMBER("bytes", value_integer(arena, status.st_size))));
+    report_row(
+        report, file_columns,
+        value_object_of(arena,
+                        MEMBER("file", value_string(text_excerpt(arena, text_of(path), PATH_MAX))),
+                        MEMBER("bytes", value_integer(arena, status.st_size))));
     return true;
 }
 
 static bool
-write_file(Arena *arena, const char *path, Text text, bool is_secret, Report *report, GError **error)
+write_file(Arena *arena, const char *path, Text text, bool is_secret, Report *report,
+           GError **error)
 {
     g_autoptr(GError) failure = NULL;
     int mode = S_IRUSR | S_IWUSR | (is_secret ? 0 : S_IRGRP | S_IROTH);
@@ -62,12 +64,14 @@ ops_tenant_unit(Ops *ops, UnitFormat format, const char *folder, Report *report,
         return false;
     bool receives = sync && ((const SyncConfig *)sync->config)->redis && job.credentials.redis_url;
     if (!receives && !job.template->app)
-        return fail(error, ERROR_INVALID,
-                    "tenant %s has no application, and no receiver that could run apart through Redis",
-                    tenant->name);
-    Value files = units_make(job.arena, format,
-                             &(UnitSource){ tenant, &job.credentials, job.template->app ? &launch : NULL,
-                                            receives ? sync->tree : VALUE_NONE });
+        return fail(
+            error, ERROR_INVALID,
+            "tenant %s has no application, and no receiver that could run apart through Redis",
+            tenant->name);
+    Value files =
+        units_make(job.arena, format,
+                   &(UnitSource){ tenant, &job.credentials, job.template->app ? &launch : NULL,
+                                  receives ? sync->tree : VALUE_NONE });
     if (folder && g_mkdir_with_parents(folder, S_IRWXU | S_IXGRP | S_IXOTH) != 0)
         return cannot_write(folder, error);
     for (size_t i = 0; i < files.size; i++) {
@@ -81,11 +85,12 @@ ops_tenant_unit(Ops *ops, UnitFormat format, const char *folder, Report *report,
         if (!folder && !is_secret && !g_str_equal(name, UNITS_SYNC_FILE))
             report_row(report, columns,
                        value_object_of(job.arena, MEMBER("file", value_string(name)),
-                                       MEMBER("text", value_string(arena_printf(job.arena, "# %s\n%s",
-                                                                                name, text)))));
+                                       MEMBER("text", value_string(arena_printf(
+                                                          job.arena, "# %s\n%s", name, text)))));
     }
     if (!folder)
-        log_info("--into DIR also writes the files that these read, some of which hold credentials");
+        log_info(
+            "--into DIR also writes the files that these read, some of which hold credentials");
     return true;
 }
 
@@ -116,7 +121,8 @@ write_lines(TenantJob *job, const char *path, Content content, const char *flow,
                      : content == OF_RECORDS ? ops_records(ops, flow, &all, &lines.report, error)
                      : content == OF_JOBS    ? ops_jobs(ops, flow, NULL, &all, &lines.report, error)
                                              : ops_logs(ops, flow, &all, &lines.report, error);
-    bool is_written = fflush(lines.file) == 0 && !ferror(lines.file) && fsync(fileno(lines.file)) == 0;
+    bool is_written =
+        fflush(lines.file) == 0 && !ferror(lines.file) && fsync(fileno(lines.file)) == 0;
     (void)fclose(lines.file);
     return is_listed && (is_written || cannot_write(path, error))
            && report_file(job->arena, path, job->report);
@@ -144,8 +150,10 @@ export_definitions(TenantJob *job, const char *folder, GError **error)
         sql_list(sources, "\n---\n", "%s", source.data);
         for (Content content = OF_RECORDS;
              g_str_equal(key->kind, flow_kind.type.key) && content <= OF_LOGS; content++) {
-            if (!write_lines(job, arena_printf(arena, "%s/%s.%s.jsonl", folder, key->name, suffixes[content]),
-                             content, key->name, error))
+            if (!write_lines(
+                    job,
+                    arena_printf(arena, "%s/%s.%s.jsonl", folder, key->name, suffixes[content]),
+                    content, key->name, error))
                 return false;
         }
     }
@@ -167,8 +175,9 @@ dump_database(TenantJob *job, const char *path, GError **error)
         environment = g_environ_setenv(environment, variables.members[i].key,
                                        variables.members[i].value.text, true);
     const char *name = job->tenant.database;
-    const char *words[] = { "pg_dump", "--no-password", "--no-owner", "--no-acl", "--role", name,
-                            "--dbname", name, "--file", path, NULL };
+    const char *words[] = { "pg_dump", "--no-password", "--no-owner", "--no-acl", "--role",
+                            name,      "--dbname",      name,         "--file",   path,
+                            NULL };
     g_autofree char *complaint = NULL;
     g_autoptr(GError) failure = NULL;
     int status = 0;

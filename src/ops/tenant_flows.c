@@ -1,5 +1,5 @@
-/* The steps that act on a tenant's definitions. A flow is paused, never deleted, so that its records
- * stay in reach and it goes on from where it was. */
+/* The steps that act on a tenant's definitions. A flow is paused, never deleted, so that its
+ * records stay in reach and it goes on from where it was. */
 #include "base/fault.h"
 #include "data/json.h"
 #include "ops/catalog.h"
@@ -43,7 +43,8 @@ plan_flows(TenantJob *job, GError **error)
     for (size_t i = 0; i < before.size; i++) {
         const char *plugin = value_as_text(before.members[i].value).data;
         if (plugin && (!plugins_find(job->plugins, plugin) || plugins_find(job->fresh, plugin)))
-            job->owners = value_with(arena, job->owners, member_key(&before.members[i]), value_null());
+            job->owners =
+                value_with(arena, job->owners, member_key(&before.members[i]), value_null());
     }
     for (guint i = 0; i < job->fresh->len; i++) {
         const Definition *plugin = job->fresh->pdata[i];
@@ -71,8 +72,8 @@ set_paused(TenantJob *job, const char *flow, bool must_rest, GError **error)
         return true;
     if (!must_rest && !ops_pause(&job->ops, flow, false, report_nowhere(), error))
         return false;
-    tenant->paused =
-        value_with(job->arena, tenant->paused, text_of(flow), must_rest ? value_bool(true) : VALUE_NONE);
+    tenant->paused = value_with(job->arena, tenant->paused, text_of(flow),
+                                must_rest ? value_bool(true) : VALUE_NONE);
     return job_save(job, error)
            && (!must_rest || ops_pause(&job->ops, flow, true, report_nowhere(), error));
 }
@@ -105,8 +106,9 @@ apply_settings(TenantJob *job, GError **error)
     Arena *arena = job->arena;
     const char *source = arena_printf(
         arena, "settings: tenant\nvars: %s\n",
-        json_text(arena, value_object_of(arena, MEMBER("tenant_name", value_string(job->tenant.name)),
-                                         MEMBER("tenant_id", value_string(job->tenant.id))))
+        json_text(arena,
+                  value_object_of(arena, MEMBER("tenant_name", value_string(job->tenant.name)),
+                                  MEMBER("tenant_id", value_string(job->tenant.id))))
             .data);
     Document applied;
     if (!store_get(job->ops.store, arena,
@@ -165,8 +167,8 @@ delete_documents(TenantJob *job, GError **error)
 {
     Document *documents = NULL;
     size_t count = 0;
-    if (!store_list(job->ops.store, job->arena, (DocumentKey){ job->tenant.name }, &documents, &count,
-                    error))
+    if (!store_list(job->ops.store, job->arena, (DocumentKey){ job->tenant.name }, &documents,
+                    &count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (!g_str_equal(documents[i].key.kind, TENANT_KIND)
@@ -186,7 +188,8 @@ job_erase_documents(TenantJob *job, GError **error)
         || !store_flows(job->ops.store, job->arena, &flows, &count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (g_str_equal(flows[i].tenant, job->tenant.name) && !erase_ledger(job, flows[i].name, error))
+        if (g_str_equal(flows[i].tenant, job->tenant.name)
+            && !erase_ledger(job, flows[i].name, error))
             return false;
     }
     return delete_documents(job, error);

@@ -83,7 +83,8 @@ job_open(TenantJob *job, Ops *ops, const char *name, JobPurpose purpose, GError 
     Store *store = ops->store;
     if (purpose != TO_ADD && !tenant_need(store, job->arena, name, &job->tenant, error))
         return false;
-    if (purpose != TO_READ && !(job->lease = job_lease(job, tenant_key(name), BUSY_PATIENCE, error)))
+    if (purpose != TO_READ
+        && !(job->lease = job_lease(job, tenant_key(name), BUSY_PATIENCE, error)))
         return error_is(*error, ERROR_CONFLICT)
                && error_hint(error, "another command is changing this tenant: wait for it");
     if (purpose == TO_ADD)
@@ -184,12 +185,12 @@ run_step(TenantJob *job, const JobStep *step, GError **error)
     FAULT_POINT("tenant.step-done");
     if (!job->ops.progress && job->result)
         log_info("%s: %s: %s", name, step->name, job->result);
-    report_row(job->report, step_columns,
-               value_object_of(job->arena, MEMBER("tenant", value_string(name)),
-                               MEMBER("step", value_string(step->name)),
-                               MEMBER("result", value_string(job->result ?: "none")),
-                               MEMBER("seconds",
-                                      value_seconds(job->arena, clock_monotonic() - started))));
+    report_row(
+        job->report, step_columns,
+        value_object_of(job->arena, MEMBER("tenant", value_string(name)),
+                        MEMBER("step", value_string(step->name)),
+                        MEMBER("result", value_string(job->result ?: "none")),
+                        MEMBER("seconds", value_seconds(job->arena, clock_monotonic() - started))));
     return true;
 }
 

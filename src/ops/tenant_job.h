@@ -12,7 +12,7 @@
 typedef struct {
     const char *name; /* NULL when they have none */
     const char *prefix;
-    Value tree; /* that tenon is to apply; missing when the applied one will do */
+    Value tree;         /* that tenon is to apply; missing when the applied one will do */
     bool has_directory; /* its tables are the built-in plugin's */
 } SyncPlan;
 
@@ -27,10 +27,10 @@ typedef struct {
     Scope scope; /* for the template's URLs */
 
     /* From job_plan(). */
-    const GPtrArray *plugins;  /* that the tenant is to have */
-    GPtrArray *fresh;          /* those whose files are read: new, or being upgraded */
-    GPtrArray *definitions;    /* that they bring */
-    Value owners;              /* what the record's `definitions` is to become */
+    const GPtrArray *plugins; /* that the tenant is to have */
+    GPtrArray *fresh;         /* those whose files are read: new, or being upgraded */
+    GPtrArray *definitions;   /* that they bring */
+    Value owners;             /* what the record's `definitions` is to become */
     SyncPlan sync;
 
     Report *report;

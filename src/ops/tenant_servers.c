@@ -204,7 +204,8 @@ remove_files(const TenantJob *job, GError **error)
     const char *paths[] = { app_home(job->ops.store, job->arena, job->tenant.name), log,
                             arena_printf(job->arena, "%s.1", log) };
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        if (nftw(paths[i], remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+        if (nftw(paths[i], remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0
+            && errno != ENOENT)
             return fail(error, ERROR_FAILED, "cannot delete %s: %s", paths[i], g_strerror(errno));
     }
     return true;

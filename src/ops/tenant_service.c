@@ -37,9 +37,10 @@ list_users(Ops *ops, Arena *arena, const TenantRecord *tenant)
 {
     g_auto(TenantJob) job = { 0 };
     g_autoptr(GError) error = NULL;
-    g_autoptr(RedisPool) redis = job_open(&job, ops, tenant->name, TO_READ, &error) && job.template->redis
-                                 ? job_redis(&job, &error)
-                                 : NULL;
+    g_autoptr(RedisPool) redis =
+        job_open(&job, ops, tenant->name, TO_READ, &error) && job.template->redis
+            ? job_redis(&job, &error)
+            : NULL;
     const redisReply *names =
         redis ? redis_pool_call(redis, arena, WORDS(TEXT("ACL"), TEXT("USERS")), &error) : NULL;
     if (!names)
@@ -67,7 +68,8 @@ keep_users(void *state)
         if (tenant->state != TENANT_ACTIVE)
             continue;
         if (!g_hash_table_contains(by_template, tenant->template))
-            g_hash_table_insert(by_template, (char *)tenant->template, list_users(ops, arena, tenant));
+            g_hash_table_insert(by_template, (char *)tenant->template,
+                                list_users(ops, arena, tenant));
         GHashTable *users = g_hash_table_lookup(by_template, tenant->template);
         if (users && !g_hash_table_contains(users, tenant->database)
             && !restore_user(ops, tenant->name, &error))

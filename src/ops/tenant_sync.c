@@ -69,8 +69,8 @@ drop_journal(TenantJob *job, Postgres *master, bool keeps_journal, GError **erro
                                    "WITH gone AS (DELETE FROM %s WHERE id = $1)"
                                    " DELETE FROM %s WHERE tenant = $2",
                                    names.instances, names.journal);
-    Params params = PARAMS(param_string(job->tenant.name),
-                           param_string(keeps_journal ? NULL : job->tenant.id));
+    Params params =
+        PARAMS(param_string(job->tenant.name), param_string(keeps_journal ? NULL : job->tenant.id));
     if (postgres_query(master, job->arena, sql, params, error))
         return true;
     /* No publisher has ever run. */

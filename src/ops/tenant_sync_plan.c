@@ -34,7 +34,8 @@ sync_generated_prefix(Arena *arena, const char *name)
 bool
 sync_find_applied(TenantJob *job, const char *name, const Definition **sync, GError **error)
 {
-    Definition *found = catalog_get(&job->ops, (DocumentKey){ "", sync_kind.type.key, name }, error);
+    Definition *found =
+        catalog_get(&job->ops, (DocumentKey){ "", sync_kind.type.key, name }, error);
     *sync = found ? arena_adopt(job->arena, found, (GDestroyNotify)definition_free) : NULL;
     if (error_is(*error, ERROR_NOT_FOUND))
         g_clear_error(error);
@@ -83,8 +84,9 @@ check_joinable(TenantJob *job, const Definition *sync, GError **error)
     const SyncConfig *config = sync->config;
     for (size_t i = 0; i < config->instances.count; i++) {
         if (g_str_equal(config_instance(config, i)->id, job->tenant.name))
-            return fail(error, ERROR_INVALID, "the sync \"%s\" has an instance named \"%s\" already",
-                        sync->name, job->tenant.name);
+            return fail(error, ERROR_INVALID,
+                        "the sync \"%s\" has an instance named \"%s\" already", sync->name,
+                        job->tenant.name);
     }
     return check_same_server(job, sync, job->template->master, config->master, "master", error)
            && check_same_server(job, sync, job->template->redis, config->redis, "redis", error);
@@ -133,8 +135,9 @@ bool
 plan_sync(TenantJob *job, GError **error)
 {
     Arena *arena = job->arena;
-    const char *base_name =
-        job->template->sync ?: plugins_find(job->plugins, DIRECTORY_PLUGIN) ? DIRECTORY_PLUGIN : NULL;
+    const char *base_name = job->template->sync
+                                ?: plugins_find(job->plugins, DIRECTORY_PLUGIN) ? DIRECTORY_PLUGIN
+                                                                                : NULL;
     const Definition *base = NULL, *applied = NULL;
     if (base_name && !sync_find_applied(job, base_name, &base, error))
         return false;
@@ -160,7 +163,8 @@ plan_sync(TenantJob *job, GError **error)
     const char *prefix = sync_generated_prefix(arena, name);
     tree = value_with(arena, tree, TEXT("sync"), value_string(name));
     tree = value_with(arena, tree, TEXT("prefix"), prefix ? value_string(prefix) : VALUE_NONE);
-    job->sync = (SyncPlan){ name, prefix, tree, !base && plugins_find(job->plugins, DIRECTORY_PLUGIN) };
+    job->sync =
+        (SyncPlan){ name, prefix, tree, !base && plugins_find(job->plugins, DIRECTORY_PLUGIN) };
     return true;
 }
 

@@ -5,9 +5,9 @@
 #include "tenant/app/supervisor.h"
 
 static const Column tenant_columns[] = {
-    { "TENANT", "name" },     { "ID", "id" },           { "STATE", "state" },
+    { "TENANT", "name" },       { "ID", "id" },           { "STATE", "state" },
     { "TEMPLATE", "template" }, { "PLUGINS", "plugins" }, { "APP", "app.state" },
-    { "PORT", "app.port" },   { "ERROR", "error" },     { 0 },
+    { "PORT", "app.port" },     { "ERROR", "error" },     { 0 },
 };
 
 typedef struct {
@@ -23,8 +23,8 @@ viewer_open(Viewer *viewer, GError **error)
     Document *plugins = NULL;
     size_t count = 0;
     Builder latest = { viewer->arena };
-    if (!store_list(viewer->store, viewer->arena, (DocumentKey){ "", plugin_kind.type.key }, &plugins,
-                    &count, error))
+    if (!store_list(viewer->store, viewer->arena, (DocumentKey){ "", plugin_kind.type.key },
+                    &plugins, &count, error))
         return false;
     for (size_t i = 0; i < count; i++)
         builder_put(&latest, text_of(plugins[i].key.name),
@@ -69,7 +69,8 @@ report_tenant(Viewer *viewer, const TenantRecord *tenant, const Column *columns,
     for (size_t i = 0; i < tenant->plugins.size; i++) {
         const char *name = tenant->plugins.members[i].key;
         builder_add(&plugins, value_string(name));
-        if (value_get_integer(tenant->plugins, name, 0) < value_get_integer(viewer->latest, name, 0))
+        if (value_get_integer(tenant->plugins, name, 0)
+            < value_get_integer(viewer->latest, name, 0))
             builder_add(&outdated, value_string(name));
     }
     report_row(report, columns,

@@ -21,10 +21,10 @@ database_server_connect(const char *url, const TenantRecord *tenant, const Cance
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Postgres) server = postgres_connect(url, cancel, error);
-    bool is_ready = server && postgres_script(server, arena, "SET lock_timeout = '1min'", error)
-                    && postgres_query(server, arena,
-                                      "SELECT pg_advisory_lock(hashtext('tenon'), hashtext($1))",
-                                      PARAMS(param_string(tenant->database)), error);
+    bool is_ready =
+        server && postgres_script(server, arena, "SET lock_timeout = '1min'", error)
+        && postgres_query(server, arena, "SELECT pg_advisory_lock(hashtext('tenon'), hashtext($1))",
+                          PARAMS(param_string(tenant->database)), error);
     if (!is_ready)
         g_prefix_error(error, "the server for tenants' databases: ");
     return is_ready ? g_steal_pointer(&server) : NULL;
@@ -157,9 +157,10 @@ database_url_variables(Arena *arena, const char *url)
 const char *
 database_url(Arena *arena, const char *server_url, const TenantRecord *tenant, const char *password)
 {
-    static const char *const kept[] = { "host",        "port",   "hostaddr",
-                                        "sslmode",     "sslcrl", "sslrootcert",
-                                        "channel_binding", "target_session_attrs" };
+    static const char *const kept[] = {
+        "host",   "port",        "hostaddr",        "sslmode",
+        "sslcrl", "sslrootcert", "channel_binding", "target_session_attrs"
+    };
     Value settings = database_url_settings(arena, server_url);
     const char *host = stored_text(settings, "host"), *port = stored_text(settings, "port");
     /* A socket, a list of hosts or an IPv6 address goes in the query. */

@@ -59,9 +59,9 @@ checksum(Arena *arena, const Migration *migration)
 static const char *
 without_last_commit(Arena *arena, const char *sql)
 {
-    g_autoptr(GRegex) commit = g_regex_new(
-        "(?<=;)(\\s|--.*\\n)*+COMMIT( WORK| TRANSACTION)?\\s*+;?(\\s|--.*)*+\\z",
-        G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) commit =
+        g_regex_new("(?<=;)(\\s|--.*\\n)*+COMMIT( WORK| TRANSACTION)?\\s*+;?(\\s|--.*)*+\\z",
+                    G_REGEX_CASELESS, 0, NULL);
     return arena_adopt(arena, g_regex_replace_literal(commit, sql, -1, 0, "", 0, NULL), g_free);
 }
 

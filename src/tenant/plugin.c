@@ -156,8 +156,7 @@ check(OptionReader *reader, Value node, void *config, GError **error)
 
 static const Option rows[] = {
     { OPTION("plugin", OPT_NAME, Plugin, name), .required = true, .help = "The plugin's name." },
-    { OPTION("description", OPT_TEXT, Plugin, description),
-      .help = "What it is for, in a line." },
+    { OPTION("description", OPT_TEXT, Plugin, description), .help = "What it is for, in a line." },
     { OPTION("requires", OPT_TEXTS, Plugin, requirements),
       .help = "Plugins that come with it, and whose migrations run first." },
     { OPTION("conflicts", OPT_TEXTS, Plugin, conflicts),

@@ -32,10 +32,10 @@ typedef struct {
     bool has_database, is_set_up;
     Value plugins; /* name → version, each after its requirements */
 
-    const char *sync;    /* that it is a member of, or is joining; or NULL */
-    bool changes_sync;   /* its database may still be stamped for an earlier one */
-    Value definitions;   /* "flow orders" → the plugin that brought it, or null once it is dropped */
-    Value paused;        /* the names of the flows that are paused for the tenant's sake → true */
+    const char *sync;  /* that it is a member of, or is joining; or NULL */
+    bool changes_sync; /* its database may still be stamped for an earlier one */
+    Value definitions; /* "flow orders" → the plugin that brought it, or null once it is dropped */
+    Value paused;      /* the names of the flows that are paused for the tenant's sake → true */
 
     int64_t port; /* 0 without an application */
     bool runs_app;

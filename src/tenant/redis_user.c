@@ -20,8 +20,9 @@ change_users(RedisPool *redis, Arena *arena, Words command, GError **error)
     if (!redis_pool_call(redis, arena, command, error)) {
         g_prefix_error(error, "Redis: ");
         return error_is(*error, ERROR_FAILED)
-               && error_hint(error, "the template's \"redis\" must be Redis 6.2 or later, as a user "
-                                    "who may call ACL SETUSER and ACL DELUSER");
+               && error_hint(error,
+                             "the template's \"redis\" must be Redis 6.2 or later, as a user "
+                             "who may call ACL SETUSER and ACL DELUSER");
     }
     /* Refused where Redis has no `aclfile`; `tenon serve` then makes the users again. */
     redis_pool_call(redis, arena, WORDS(TEXT("ACL"), TEXT("SAVE")), NULL);
@@ -34,10 +35,10 @@ redis_user_provide(RedisPool *redis, const TenantRecord *tenant, const char *pas
 {
     g_autoptr(Arena) arena = arena_new();
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, password, -1);
-    g_auto(GStrv) words = g_strsplit(arena_printf(arena,
-                                                  "ACL SETUSER %s reset resetchannels on #%s %s",
-                                                  tenant->database, hash, commands),
-                                     " ", -1);
+    g_auto(GStrv) words =
+        g_strsplit(arena_printf(arena, "ACL SETUSER %s reset resetchannels on #%s %s",
+                                tenant->database, hash, commands),
+                   " ", -1);
     size_t count = g_strv_length(words);
     Text *command = arena_array(arena, Text, count + 2);
     for (size_t i = 0; i < count; i++)
@@ -56,8 +57,8 @@ redis_user_revoke(RedisPool *redis, const TenantRecord *tenant, GError **error)
 }
 
 bool
-redis_keys_delete(RedisPool *redis, const TenantRecord *tenant, const char *prefix, const char *pattern,
-                  GError **error)
+redis_keys_delete(RedisPool *redis, const TenantRecord *tenant, const char *prefix,
+                  const char *pattern, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Text cursor = TEXT("0"), match = text_of(key_pattern(arena, tenant, prefix, pattern));

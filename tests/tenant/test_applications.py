@@ -71,7 +71,11 @@ def test_each_application_sees_only_what_is_its_own(saas, app, serve):
     own.write_text("x")
     assert ask(port, str(own))["reads"]
     hidden = [f"/proc/{server.pid}/environ", f"/proc/{other['pid']}/environ"]
-    hidden += [tenon.store / "secrets.key", tenon.store / "apps/globex.log", tenon.folder / "shop.yaml"]
+    hidden += [
+        tenon.store / "secrets.key",
+        tenon.store / "apps/globex.log",
+        tenon.folder / "shop.yaml",
+    ]
     hidden += [f"/proc/{server.pid}/root{tenon.store}/secrets.key"]
     for path in hidden:
         assert Path(path).read_bytes()
@@ -154,4 +158,5 @@ def test_the_printed_services_run_a_receiver_elsewhere(saas, app):
     tenon.start("sync", "publish", "directory")
     tenon.start(*words, env={**urls, "MASTER_URL": "", "TENON_STORE": "elsewhere"})
     tenon.run("account", "add", "ann", "--tenant", "acme")
-    wait_for_value(lambda database=saas.database(): database.column("SELECT username FROM users"), ["ann"])
+    database = saas.database()
+    wait_for_value(lambda: database.column("SELECT username FROM users"), ["ann"])

@@ -11,7 +11,7 @@ from support.waiting import wait_until
 
 STAFF = """\
 Username,Name,E-mail,Phone,Employee,Department,Title,Roles,Password
-ann,Ann Lee,ann@example.com,+86 138-0013-8000,007,Head office/Sales,Director,"admin, member",first secret
+ann,Ann Lee,ann@example.com,138-0013-8000,007,Head office/Sales,Director,"admin, member",a secret
 ann,,,,,Head office / Sales / North,,,
 bob,Bob Wu,,,,head office/Sales,,member,
 ,Cleaner,,,008,Head office,,,
@@ -83,7 +83,10 @@ def test_departments_move_but_make_no_cycle(plain, do):
     do("employee", "add", "Ann", "--code", "E1")
     do("identity", "set", "E1", "S", "--title", "Lead")
     (ann,) = do("identity", "set", "E1", "N", "--main")
-    assert pick(ann["departments"], "code", "title", "main") == [("N", None, True), ("S", "Lead", False)]
+    assert pick(ann["departments"], "code", "title", "main") == [
+        ("N", None, True),
+        ("S", "Lead", False),
+    ]
     assert "members" in do("department", "remove", "N", expect=2)
     do("identity", "remove", "E1", "N")
     do("department", "remove", "N")
@@ -114,27 +117,53 @@ def test_a_change_carries_its_author(saas):
 def test_a_spreadsheet_is_imported_once(plain, do):
     def counts(file, *flags):
         rows = do("directory", "import", file, *flags)
-        return {row["kind"]: (row["added"], row["changed"]) for row in rows if row["added"] or row["changed"]}
+        return {
+            row["kind"]: (row["added"], row["changed"])
+            for row in rows
+            if row["added"] or row["changed"]
+        }
 
     plain.tenon.write("staff.csv", STAFF)
     added = {"accounts": 2, "roles": 3, "departments": 4, "employees": 3, "identities": 4}
-    assert counts("staff.csv", "--dry-run") == counts("staff.csv") == {k: (n, 0) for k, n in added.items()}
+    assert (
+        counts("staff.csv", "--dry-run")
+        == counts("staff.csv")
+        == {k: (n, 0) for k, n in added.items()}
+    )
     assert pick(do("employee", "list"), "code", "account", "posts") == [
         ("007", "ann", "Sales (Director), North"),
         ("008", None, "Head office"),
         ("bob", "bob", "Sales"),
     ]
     hashed = plain.master.value("SELECT password FROM users WHERE username = 'ann'")
-    assert argon2.PasswordHasher().verify(hashed, "first secret")
+    assert argon2.PasswordHasher().verify(hashed, "a secret")
     plain.tenon.write("again.csv", STAFF.replace(",", ";").encode("gbk"))
     assert counts("again.csv", "--encoding", "GBK") == {}
 
     book = openpyxl.Workbook()
-    for row in [["花名册"], [], ["用户名*", "姓名", "手机号", "部门", "职位", "角色", "密码", "备注"],
-                ["ANN", "李安", 13900139000, "Head office/Sales", "总监", "admin、审计", "other secret", "x"]]:
+    for row in [
+        ["花名册"],
+        [],
+        ["用户名*", "姓名", "手机号", "部门", "职位", "角色", "密码", "备注"],
+        [
+            "ANN",
+            "李安",
+            13900139000,
+            "Head office/Sales",
+            "总监",
+            "admin、审计",
+            "other secret",
+            "x",
+        ],
+    ]:
         book.active.append(row)
     book.save(plain.tenon.folder / "名单.xlsx")
-    assert counts("名单.xlsx") == {"accounts": (0, 1), "roles": (1, 0), "employees": (0, 1), "identities": (0, 1)}
+    assert counts("名单.xlsx") == {
+        "accounts": (0, 1),
+        "roles": (1, 0),
+        "employees": (0, 1),
+        "identities": (0, 1),
+    }
     assert '"备注"' in plain.tenon.processes[-1].stderr
     assert plain.master.rows("SELECT email, phone, password FROM users WHERE username = 'ann'") == [
         ("ann@example.com", "13900139000", hashed)

@@ -132,7 +132,8 @@ def test_a_suspended_tenant_is_shut_out_and_catches_up_when_resumed(saas):
     add_user(saas, "ann")
     urls = saas.credentials()
     follower = saas.tenon.start("run", "directory", "--follow")
-    wait_for_value(lambda database=saas.database(): usernames(database), ["ann"])
+    database = saas.database()
+    wait_for_value(lambda: usernames(database), ["ann"])
     saas.tenon.run("pause", "mine", "--tenant", "acme")
 
     session = psycopg.connect(urls["DATABASE_URL"])
@@ -161,7 +162,9 @@ def test_removing_revokes_and_frees_the_outbox_but_keeps_the_data(saas):
     add_user(saas, "ann")
     saas.tenon.run("run", "directory")
     urls, database = saas.credentials(), saas.database()
-    assert "--confirm acme" in saas.tenon.run("tenant", "remove", "acme", "--purge", expect=2).stderr
+    assert (
+        "--confirm acme" in saas.tenon.run("tenant", "remove", "acme", "--purge", expect=2).stderr
+    )
 
     saas.tenon.run("token", "create", "--tenant", "acme", "--role", "admin")
     saas.tenon.run("tenant", "remove", "acme")

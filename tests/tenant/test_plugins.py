@@ -117,19 +117,24 @@ def test_the_shipped_template_and_plugins_work(saas):
     files = [*tenon.folder.glob("plugins/*/plugin.yaml"), "templates/retail/template.yaml"]
     tenon.run("check", "--connect", *files)
     tenon.run("apply", *files)
-    added = tenon.run("tenant", "add", "acme", "--id", 1, "--template", "retail", "--plugin", "shifts")
+    added = tenon.run(
+        "tenant", "add", "acme", "--id", 1, "--template", "retail", "--plugin", "shifts"
+    )
     assert "healthy on port" in added.stdout
     assert saas.show()["plugins"] == ["directory", "attendance", "shifts"]
 
     tenon.run("employee", "add", "Ann", "--code", "E1", "--tenant", "acme")
     tenon.run("run", "directory")
     inbox = tenon.write(
-        "plugins/attendance/inbox/acme/monday.csv", "employee,time,device\nE1,2026-03-02 09:07,door\n"
+        "plugins/attendance/inbox/acme/monday.csv",
+        "employee,time,device\nE1,2026-03-02 09:07,door\n",
     )
     os.utime(inbox, (0, 0))
     tenon.run("run", "clock-ins", "--tenant", "acme")
     database = saas.database()
-    database.execute("INSERT INTO shifts SELECT id, '2026-03-02 09:00Z', '2026-03-02 17:00Z' FROM employees")
+    database.execute(
+        "INSERT INTO shifts SELECT id, '2026-03-02 09:00Z', '2026-03-02 17:00Z' FROM employees"
+    )
     assert database.rows("SELECT name, late_by::text FROM late_arrivals") == [("Ann", "00:07:00")]
 
 

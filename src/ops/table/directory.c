@@ -35,7 +35,8 @@ fields_of(Arena *arena, const Call *call)
 {
     Builder fields = { arena };
     FOR_EACH_PARAMETER (call->operation->parameters, parameter)
-        builder_put(&fields, text_of(parameter->name), value_string(call_text(call, parameter->name)));
+        builder_put(&fields, text_of(parameter->name),
+                    value_string(call_text(call, parameter->name)));
     return builder_object(&fields);
 }
 
@@ -45,7 +46,8 @@ add(const Call *call, GError **error)
     g_autoptr(Arena) arena = arena_new();
     Entity entity = entity_of(call);
     return ops_directory_save(call->ops, entity, NULL, fields_of(arena, call),
-                              entity == ACCOUNT ? call_texts(call, "role") : NULL, call->report, error);
+                              entity == ACCOUNT ? call_texts(call, "role") : NULL, call->report,
+                              error);
 }
 
 static bool
@@ -82,7 +84,8 @@ static bool
 set_role(const Call *call, GError **error)
 {
     return ops_directory_set_role(call->ops, call_text(call, "username"), call_text(call, "role"),
-                                  g_str_has_suffix(call->operation->name, "grant"), call->report, error);
+                                  g_str_has_suffix(call->operation->name, "grant"), call->report,
+                                  error);
 }
 
 static bool
@@ -119,10 +122,12 @@ import(const Call *call, GError **error)
 
 const Operation directory_operations[] = {
     { "account list", "GET /tenants/{tenant}/accounts", ROLE_VIEWER, "Show a tenant's accounts.",
-      PARAMETERS(SEARCH, { "role", "ROLE", "Only those with this role." }, PAGING_PARAMETERS), list },
+      PARAMETERS(SEARCH, { "role", "ROLE", "Only those with this role." }, PAGING_PARAMETERS),
+      list },
     { "account add", "POST /tenants/{tenant}/accounts", ROLE_ADMIN, "Make an account.",
       PARAMETERS(USERNAME, CONTACT, { "role", "ROLE", "A role for it.", IS_REPEATED }), add },
-    { "account set", "PATCH /tenants/{tenant}/accounts/{username}", ROLE_ADMIN, "Change an account.",
+    { "account set", "PATCH /tenants/{tenant}/accounts/{username}", ROLE_ADMIN,
+      "Change an account.",
       PARAMETERS(USERNAME, { "rename", "USERNAME", "A new username." }, CONTACT), set },
     { "account password", "PUT /tenants/{tenant}/accounts/{username}/password", ROLE_ADMIN,
       "Set an account's password, from standard input.",
@@ -142,21 +147,24 @@ const Operation directory_operations[] = {
       PARAMETERS({ "name", "NAME", "Its name.", IS_NEEDED }, NEW_CODE, PLACE), add },
     { "department set", "PATCH /tenants/{tenant}/departments/{code}", ROLE_ADMIN,
       "Change a department, or move it with all that is under it.",
-      PARAMETERS(CODE, { "rename", "CODE", "A new code." }, { "name", "NAME", "A new name." }, PLACE),
+      PARAMETERS(CODE, { "rename", "CODE", "A new code." }, { "name", "NAME", "A new name." },
+                 PLACE),
       set },
     { "department remove", "DELETE /tenants/{tenant}/departments/{code}", ROLE_ADMIN,
       "Delete an empty department.", PARAMETERS(CODE), remove_row },
     { "employee list", "GET /tenants/{tenant}/employees", ROLE_VIEWER, "Show the employees.",
-      PARAMETERS(SEARCH, { "department", "CODE", "Only this department's." }, PAGING_PARAMETERS), list },
+      PARAMETERS(SEARCH, { "department", "CODE", "Only this department's." }, PAGING_PARAMETERS),
+      list },
     { "employee add", "POST /tenants/{tenant}/employees", ROLE_ADMIN, "Make an employee.",
       PARAMETERS({ "name", "NAME", "The employee's name.", IS_NEEDED }, NEW_CODE, HOLDER), add },
     { "employee set", "PATCH /tenants/{tenant}/employees/{code}", ROLE_ADMIN, "Change an employee.",
-      PARAMETERS(CODE, { "rename", "CODE", "A new code." }, { "name", "NAME", "A new name." }, HOLDER),
+      PARAMETERS(CODE, { "rename", "CODE", "A new code." }, { "name", "NAME", "A new name." },
+                 HOLDER),
       set },
     { "employee remove", "DELETE /tenants/{tenant}/employees/{code}", ROLE_ADMIN,
       "Delete an employee; the account stays.", PARAMETERS(CODE), remove_row },
-    { "identity set", "PUT /tenants/{tenant}/employees/{employee}/identities/{department}", ROLE_ADMIN,
-      "Put an employee in a department, or change the post.",
+    { "identity set", "PUT /tenants/{tenant}/employees/{employee}/identities/{department}",
+      ROLE_ADMIN, "Put an employee in a department, or change the post.",
       PARAMETERS(POST, { "title", "TEXT", "The job's title." },
                  { "main", NULL, "Make it the employee's main department." }),
       set_identity },

@@ -89,7 +89,10 @@ change_plugin(const Call *call, GError **error)
     return ops_plugin_change(call->ops, call_text(call, "plugin"), change, call->report, error);
 }
 
-#define TENANT { "tenant", "NAME", "The tenant's name.", IS_NEEDED }
+#define TENANT                                                                                     \
+    {                                                                                              \
+        "tenant", "NAME", "The tenant's name.", IS_NEEDED                                          \
+    }
 #define PLUGIN PARAMETERS({ "plugin", "PLUGIN", "The plugin's name.", IS_NEEDED })
 #define OPERATORS_TASK (IS_LONG | NOT_FOR_TENANTS)
 
@@ -101,7 +104,8 @@ const Operation tenant_operations[] = {
                  { "template", "TEMPLATE", "The applied template to make it from.", IS_REQUIRED },
                  { "plugin", "PLUGIN", "One more plugin, beside the template's.", IS_REPEATED }),
       add, IS_LONG },
-    { "tenant list", "GET /tenants", ROLE_VIEWER, "Show all tenants.", NULL, list, FOR_EVERY_LOGIN },
+    { "tenant list", "GET /tenants", ROLE_VIEWER, "Show all tenants.", NULL, list,
+      FOR_EVERY_LOGIN },
     { "tenant show", "GET /tenants/{tenant}", ROLE_VIEWER,
       "Show a tenant's database, plugins and application.", PARAMETERS(TENANT), show },
     { "tenant log", "GET /tenants/{tenant}/log", ROLE_ADMIN,
@@ -131,9 +135,11 @@ const Operation tenant_operations[] = {
       "Give a tenant, or all, a plugin and those that it requires.", PLUGIN, change_plugin,
       OPERATORS_TASK },
     { "plugin upgrade", "POST /tenants/{tenant}/plugins/{plugin}/upgrade", ROLE_ADMIN,
-      "Move a tenant, or all, to a plugin's latest version.", PLUGIN, change_plugin, OPERATORS_TASK },
+      "Move a tenant, or all, to a plugin's latest version.", PLUGIN, change_plugin,
+      OPERATORS_TASK },
     { "plugin disable", "POST /tenants/{tenant}/plugins/{plugin}/disable", ROLE_ADMIN,
-      "Take a plugin from a tenant, or all; its data stays.", PLUGIN, change_plugin, OPERATORS_TASK },
+      "Take a plugin from a tenant, or all; its data stays.", PLUGIN, change_plugin,
+      OPERATORS_TASK },
     { "template list", "GET /templates", ROLE_VIEWER, "Show the templates.", NULL, list_templates },
     { 0 },
 };

@@ -107,7 +107,8 @@ look(Supervisor *supervisor)
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
     for (const TenantRecord *tenant = tenants; tenant < tenants + count; tenant++) {
         const Ward *ward = g_hash_table_lookup(supervisor->wards, tenant->name);
-        if (!tenant->runs_app || (ward && app_is_lost(ward->app)) || (setup->only && !g_str_equal(setup->only, tenant->name)))
+        if (!tenant->runs_app || (ward && app_is_lost(ward->app))
+            || (setup->only && !g_str_equal(setup->only, tenant->name)))
             continue;
         g_hash_table_add(wanted, (char *)tenant->name);
         consider(supervisor, tenant, stamp);

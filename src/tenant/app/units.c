@@ -111,16 +111,16 @@ add_unit(Units *units, const char *role, const char **command, const char *env, 
 {
     Arena *arena = units->arena;
     const char *tenant = units->source->tenant->name;
-    const char *text = arena_printf(arena,
-                                    "[Unit]\nDescription=The %s of tenant %s\n"
-                                    "Wants=network-online.target\nAfter=network-online.target\n"
-                                    "StartLimitIntervalSec=0\n\n"
-                                    "[Service]\nExecStart=/usr/bin/env %s\n"
-                                    "EnvironmentFile=/etc/tenon/%s/%s\n%s"
-                                    "DynamicUser=yes\nRestart=always\nRestartSec=2\n\n"
-                                    "[Install]\nWantedBy=multi-user.target\n",
-                                    role, tenant, quoted(arena, command, " ", "%$"), tenant, env,
-                                    more);
+    const char *text =
+        arena_printf(arena,
+                     "[Unit]\nDescription=The %s of tenant %s\n"
+                     "Wants=network-online.target\nAfter=network-online.target\n"
+                     "StartLimitIntervalSec=0\n\n"
+                     "[Service]\nExecStart=/usr/bin/env %s\n"
+                     "EnvironmentFile=/etc/tenon/%s/%s\n%s"
+                     "DynamicUser=yes\nRestart=always\nRestartSec=2\n\n"
+                     "[Install]\nWantedBy=multi-user.target\n",
+                     role, tenant, quoted(arena, command, " ", "%$"), tenant, env, more);
     add_file(units, arena_printf(arena, "%s-%s.service", units->stem, role), text, false);
 }
 
@@ -136,7 +136,8 @@ add_systemd_units(Units *units)
                               "TimeoutStopSec=%" PRId64 "ms\n",
                               escaped(arena, launch->folder, "%", 0), units->stem, launch->home,
                               MAX(launch->app->stop_timeout / MILLISECOND, 1)));
-    const char *file = arena_printf(arena, "/etc/tenon/%s/" UNITS_SYNC_FILE, units->source->tenant->name);
+    const char *file =
+        arena_printf(arena, "/etc/tenon/%s/" UNITS_SYNC_FILE, units->source->tenant->name);
     if (units->source->sync.kind)
         add_unit(units, "receiver", receiver_command(units, file), RECEIVER_ENV, "");
 }
@@ -157,14 +158,14 @@ add_compose_file(Units *units)
             json_text(arena, value_string(launch->app->image ?: "${APP_IMAGE:?}")).data,
             quoted(arena, launch->command, ", ", "$"), units->source->tenant->port, launch->home);
     if (units->source->sync.kind)
-        g_string_append_printf(text,
-                               "  %s-receiver:\n    image: \"${TENON_IMAGE:?}\"\n"
-                               "    entrypoint: [%s]\n    env_file: [" RECEIVER_ENV "]\n"
-                               "    volumes: [\"./" UNITS_SYNC_FILE ":/etc/tenon/" UNITS_SYNC_FILE ":ro\"]\n"
-                               "    restart: unless-stopped\n",
-                               units->stem,
-                               quoted(arena, receiver_command(units, "/etc/tenon/" UNITS_SYNC_FILE), ", ",
-                                      "$"));
+        g_string_append_printf(
+            text,
+            "  %s-receiver:\n    image: \"${TENON_IMAGE:?}\"\n"
+            "    entrypoint: [%s]\n    env_file: [" RECEIVER_ENV "]\n"
+            "    volumes: [\"./" UNITS_SYNC_FILE ":/etc/tenon/" UNITS_SYNC_FILE ":ro\"]\n"
+            "    restart: unless-stopped\n",
+            units->stem,
+            quoted(arena, receiver_command(units, "/etc/tenon/" UNITS_SYNC_FILE), ", ", "$"));
     if (launch)
         g_string_append_printf(text, "volumes:\n  %s: {}\n", units->stem);
     add_file(units, "compose.yaml", text->str, false);

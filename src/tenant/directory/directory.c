@@ -34,8 +34,8 @@ static const struct {
 };
 
 PGresult *
-directory_query(const Directory *directory, const char *sql, const char *const *values, size_t count,
-                GError **error)
+directory_query(const Directory *directory, const char *sql, const char *const *values,
+                size_t count, GError **error)
 {
     Param *params = arena_array(directory->arena, Param, count + 1);
     params[0] = param_string(directory->tenant);
@@ -71,8 +71,9 @@ directory_find(const Directory *directory, Entity entity, const char *key, GErro
                      entities[entity].table, entities[entity].fields[0].column);
     const PGresult *found = DIRECTORY_QUERY(directory, error, sql, key);
     if (found && PQntuples(found) == 0)
-        error_set(error, ERROR_NOT_FOUND, "there is no %s with the %s \"%s\"", entities[entity].noun,
-                  entities[entity].fields[0].name, text_excerpt(directory->arena, text_of(key), 60));
+        error_set(error, ERROR_NOT_FOUND, "there is no %s with the %s \"%s\"",
+                  entities[entity].noun, entities[entity].fields[0].name,
+                  text_excerpt(directory->arena, text_of(key), 60));
     return found && PQntuples(found) ? result_string(found, 0, 0) : NULL;
 }
 
@@ -83,7 +84,8 @@ column_value(const Directory *directory, const Field *field, Text typed, const c
     if (!field_clean(directory->arena, field->type, field->name, typed, value, error))
         return false;
     if (!*value)
-        return !field->is_needed || fail(error, ERROR_INVALID, "the %s cannot be empty", field->name);
+        return !field->is_needed
+               || fail(error, ERROR_INVALID, "the %s cannot be empty", field->name);
     if (field->is_reference)
         *value = directory_find(directory, field->parent, *value, error);
     else if (field->type == FIELD_PASSWORD)
@@ -108,13 +110,13 @@ explain_duplicate(const Directory *directory, Entity entity, GError **error)
 static bool
 refuse_cycle(const Directory *directory, const char *id, GError **error)
 {
-    const PGresult *cycle = DIRECTORY_QUERY(
-        directory, error,
-        "WITH RECURSIVE above AS (SELECT \"parentId\" AS id FROM organizations"
-        "  WHERE \"tenantId\" = $1 AND id = $2"
-        "  UNION SELECT \"parentId\" FROM organizations JOIN above USING (id))"
-        " SELECT FROM above WHERE id = $2",
-        id);
+    const PGresult *cycle =
+        DIRECTORY_QUERY(directory, error,
+                        "WITH RECURSIVE above AS (SELECT \"parentId\" AS id FROM organizations"
+                        "  WHERE \"tenantId\" = $1 AND id = $2"
+                        "  UNION SELECT \"parentId\" FROM organizations JOIN above USING (id))"
+                        " SELECT FROM above WHERE id = $2",
+                        id);
     return cycle
            && (PQntuples(cycle) == 0
                || fail(error, ERROR_INVALID,
@@ -158,28 +160,30 @@ directory_save(const Directory *directory, Entity entity, const char **key, Valu
     if (*key && !(values[count++] = directory_find(directory, entity, *key, error)))
         return false;
     const char *table = entities[entity].table;
-    const char *change =
-        *key ? arena_printf(arena, "UPDATE %s SET (%s) = (%s) WHERE id = $%zu", table, columns->str,
-                            places->str, count + 1)
-             : arena_printf(arena, "INSERT INTO %s (%s) VALUES (%s)", table, columns->str,
-                            places->str);
+    const char *change = *key ? arena_printf(arena, "UPDATE %s SET (%s) = (%s) WHERE id = $%zu",
+                                             table, columns->str, places->str, count + 1)
+                              : arena_printf(arena, "INSERT INTO %s (%s) VALUES (%s)", table,
+                                             columns->str, places->str);
     const PGresult *saved = directory_query(
-        directory, arena_printf(arena, "%s RETURNING id, %s", change, entities[entity].fields[0].column),
+        directory,
+        arena_printf(arena, "%s RETURNING id, %s", change, entities[entity].fields[0].column),
         values, count, error);
     if (!saved)
         return explain_duplicate(directory, entity, error);
     const char *id = result_string(saved, 0, 0);
     *key = result_string(saved, 0, 1);
-    return entity == DEPARTMENT ? refuse_cycle(directory, id, error)
-                                : entity == ACCOUNT || directory_tidy_identities(directory, id, error);
+    return entity == DEPARTMENT
+               ? refuse_cycle(directory, id, error)
+               : entity == ACCOUNT || directory_tidy_identities(directory, id, error);
 }
 
 bool
 directory_remove(const Directory *directory, Entity entity, const char *key, GError **error)
 {
     const char *id = directory_find(directory, entity, key, error);
-    const char *sql = arena_printf(directory->arena, "DELETE FROM %s WHERE \"tenantId\" = $1 AND id = $2",
-                                   entities[entity].table);
+    const char *sql =
+        arena_printf(directory->arena, "DELETE FROM %s WHERE \"tenantId\" = $1 AND id = $2",
+                     entities[entity].table);
     if (!id || DIRECTORY_QUERY(directory, error, sql, id))
         return id != NULL;
     if (entity != DEPARTMENT || !g_str_equal(postgres_state(directory->master), "23503"))
@@ -202,11 +206,11 @@ directory_set_role(const Directory *directory, const char *username, const char 
     const char *id = directory_find(directory, ACCOUNT, username, error);
     if (!id || !column_value(directory, &field, text_of(role), &role, error))
         return false;
-    PGresult *changed =
-        postgres_query(directory->master, directory->arena,
-                       is_held ? "INSERT INTO \"rolesUsers\" VALUES ($1, $2) ON CONFLICT DO NOTHING"
-                               : "DELETE FROM \"rolesUsers\" WHERE \"userId\" = $1 AND \"roleName\" = $2",
-                       PARAMS(param_string(id), param_string(role)), error);
+    PGresult *changed = postgres_query(
+        directory->master, directory->arena,
+        is_held ? "INSERT INTO \"rolesUsers\" VALUES ($1, $2) ON CONFLICT DO NOTHING"
+                : "DELETE FROM \"rolesUsers\" WHERE \"userId\" = $1 AND \"roleName\" = $2",
+        PARAMS(param_string(id), param_string(role)), error);
     /* A slip of the keyboard must not pass for a revocation. */
     return changed
            && (is_held || result_changed(changed) > 0
@@ -240,11 +244,12 @@ directory_remove_identity(const Directory *directory, const char *employee, cons
 {
     const char *who = directory_find(directory, EMPLOYEE, employee, error);
     const char *where = who ? directory_find(directory, DEPARTMENT, department, error) : NULL;
-    PGresult *removed = where ? DIRECTORY_QUERY(directory, error,
-                                                "DELETE FROM identities WHERE \"tenantId\" = $1"
-                                                " AND \"employeeId\" = $2 AND \"departmentId\" = $3",
-                                                who, where)
-                              : NULL;
+    PGresult *removed = where
+                            ? DIRECTORY_QUERY(directory, error,
+                                              "DELETE FROM identities WHERE \"tenantId\" = $1"
+                                              " AND \"employeeId\" = $2 AND \"departmentId\" = $3",
+                                              who, where)
+                            : NULL;
     if (removed && result_changed(removed) == 0)
         return fail(error, ERROR_NOT_FOUND, "%s is not in the department %s", employee, department);
     return removed && directory_tidy_identities(directory, who, error);

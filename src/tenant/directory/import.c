@@ -27,17 +27,19 @@ stage(const Directory *directory, const Import *import, GError **error)
         char *password = (char *)cell_of(import, row, CELL_PASSWORD);
         if (password && !g_hash_table_contains(passwords, password))
             g_hash_table_insert(passwords, password, arena_printf(arena, "%zu", row));
-        copy_append_field(copy, text_of(password ? g_hash_table_lookup(passwords, password) : NULL));
+        copy_append_field(copy,
+                          text_of(password ? g_hash_table_lookup(passwords, password) : NULL));
         copy_end_row(copy);
     }
-    return postgres_script(directory->master, arena,
-                           "SET work_mem = '64MB';"
-                           "CREATE TEMP TABLE sheet (n int, username text, nickname text, email text,"
-                           " phone text, employee text, name text, department text, title text,"
-                           " roles text, password int);"
-                           "CREATE TEMP TABLE hashes (username text, hash text);"
-                           "CREATE TEMP TABLE paths (path text, id bigint)",
-                           error)
+    return postgres_script(
+               directory->master, arena,
+               "SET work_mem = '64MB';"
+               "CREATE TEMP TABLE sheet (n int, username text, nickname text, email text,"
+               " phone text, employee text, name text, department text, title text,"
+               " roles text, password int);"
+               "CREATE TEMP TABLE hashes (username text, hash text);"
+               "CREATE TEMP TABLE paths (path text, id bigint)",
+               error)
            && postgres_copy_in(directory->master, arena, "COPY sheet FROM STDIN",
                                text_of_buffer(copy), error)
            && postgres_script(directory->master, arena, "ANALYZE sheet", error);
@@ -50,7 +52,8 @@ refuse_any(const Directory *directory, const Import *import, const char *sql, GE
     Arena *arena = directory->arena;
     const PGresult *found = DIRECTORY_QUERY(
         directory, error,
-        arena_printf(arena, "SELECT * FROM (%s) f WHERE $1::bigint IS NOT NULL ORDER BY 1 LIMIT 1", sql));
+        arena_printf(arena, "SELECT * FROM (%s) f WHERE $1::bigint IS NOT NULL ORDER BY 1 LIMIT 1",
+                     sql));
     return found
            && (PQntuples(found) == 0
                || fail(error, ERROR_INVALID, "%s: %s",
@@ -73,7 +76,8 @@ check_agreement(const Directory *directory, const Import *import, GError **error
         GString *cases = sql_buffer(directory->arena, "");
         for (const char *const *field = groups[i].fields; *field; field++)
             g_string_append_printf(
-                cases, " WHEN min(lower(%1$s::text)) <> max(lower(%1$s::text)) THEN '%1$s'", *field);
+                cases, " WHEN min(lower(%1$s::text)) <> max(lower(%1$s::text)) THEN '%1$s'",
+                *field);
         const char *sql = arena_printf(
             directory->arena,
             "SELECT last, format('row %%s is about the same person, and gives another %%s', first + 1, field)"
@@ -86,7 +90,8 @@ check_agreement(const Directory *directory, const Import *import, GError **error
     return true;
 }
 
-/* A row with no code is about the account's employee, who is given the username as a code if new. */
+/* A row with no code is about the account's employee, who is given the username as a code if new.
+ */
 static bool
 check_employees(const Directory *directory, const Import *import, GError **error)
 {
@@ -102,11 +107,13 @@ check_employees(const Directory *directory, const Import *import, GError **error
            && refuse_any(
                directory, import,
                "SELECT n, format('the account is that of the employee %s', e.code)"
-               " FROM sheet s JOIN " ACCOUNT_OF("s") " JOIN employees e ON e.\"userId\" = t.id" //
-               " WHERE lower(e.code) <> lower(s.employee) UNION ALL"
-               " SELECT n, format('the employee %s has the account %s', t.code, u.username)"
-               " FROM sheet s JOIN employees t ON " OURS " AND lower(t.code) = lower(s.employee)"
-               " JOIN users u ON u.id = t.\"userId\" WHERE lower(u.username) <> lower(s.username)",
+               " FROM sheet s JOIN " ACCOUNT_OF(
+                   "s") " JOIN employees e ON e.\"userId\" = t.id" //
+                        " WHERE lower(e.code) <> lower(s.employee) UNION ALL"
+                        " SELECT n, format('the employee %s has the account %s', t.code, u.username)"
+                        " FROM sheet s JOIN employees t ON " OURS
+                        " AND lower(t.code) = lower(s.employee)"
+                        " JOIN users u ON u.id = t.\"userId\" WHERE lower(u.username) <> lower(s.username)",
                error);
 }
 
@@ -124,8 +131,10 @@ hash_passwords(const Directory *directory, const Import *import, GError **error)
         if (cancel_fired(import->stop))
             return fail(error, ERROR_CANCELLED, "stopped; nothing was imported");
         if (import->progress)
-            import->progress(arena_printf(arena, "hashing password %d of %d", i + 1, PQntuples(lacking)));
-        const char *password = cell_of(import, (size_t)result_integer(lacking, i, 1), CELL_PASSWORD);
+            import->progress(
+                arena_printf(arena, "hashing password %d of %d", i + 1, PQntuples(lacking)));
+        const char *password =
+            cell_of(import, (size_t)result_integer(lacking, i, 1), CELL_PASSWORD);
         const char *hash = import->dry_run ? "-" : password_hash(arena, password, error);
         if (!hash)
             return false;
@@ -148,13 +157,16 @@ static const char accounts_sql[] =
     "  min(name) AS name, min(email) AS email, min(phone) AS phone, min(hash) AS hash"
     "  FROM sheet s LEFT JOIN hashes h ON h.username = lower(s.username)"
     "  WHERE s.username IS NOT NULL GROUP BY lower(s.username)),"
-    " people AS (SELECT p.*, t.id FROM given p LEFT JOIN " ACCOUNT_OF("p") ")," //
-    " changed AS (UPDATE users t SET \"updatedAt\" = now(),"
-    "  (nickname, email, phone, password) = " NEW_ACCOUNT " FROM people p WHERE t.id = p.id"
-    "  AND (t.nickname, t.email, t.phone, t.password) IS DISTINCT FROM " NEW_ACCOUNT " RETURNING 1),"
-    " added AS (INSERT INTO users (\"tenantId\", username, nickname, email, phone, password)"
-    "  SELECT $1, username, coalesce(nickname, name), email, phone, hash FROM people"
-    "  WHERE id IS NULL ORDER BY n RETURNING 1)" COUNTS;
+    " people AS (SELECT p.*, t.id FROM given p LEFT JOIN " ACCOUNT_OF(
+        "p") ")," //
+             " changed AS (UPDATE users t SET \"updatedAt\" = now(),"
+             "  (nickname, email, phone, password) = " NEW_ACCOUNT
+             " FROM people p WHERE t.id = p.id"
+             "  AND (t.nickname, t.email, t.phone, t.password) IS DISTINCT FROM " NEW_ACCOUNT
+             " RETURNING 1),"
+             " added AS (INSERT INTO users (\"tenantId\", username, nickname, email, phone, password)"
+             "  SELECT $1, username, coalesce(nickname, name), email, phone, hash FROM people"
+             "  WHERE id IS NULL ORDER BY n RETURNING 1)" COUNTS;
 
 static const char roles_sql[] =
     "WITH changed AS (SELECT WHERE false), added AS (INSERT INTO \"rolesUsers\""
@@ -166,15 +178,16 @@ static const char roles_sql[] =
 static const char employees_sql[] =
     "WITH given AS (SELECT min(n) AS n, min(employee) AS code, min(s.name) AS name,"
     "  min(t.id) AS account, min(coalesce(t.nickname, t.username)) AS known_as"
-    "  FROM sheet s LEFT JOIN " ACCOUNT_OF("s") " WHERE employee IS NOT NULL GROUP BY lower(employee)),"
-    " people AS (SELECT p.*, t.id FROM given p"
-    "  LEFT JOIN employees t ON " OURS " AND lower(t.code) = lower(p.code)),"
-    " changed AS (UPDATE employees t SET \"updatedAt\" = now(), (name, \"userId\") = " NEW_EMPLOYEE
-    "  FROM people p WHERE t.id = p.id AND (t.name, t.\"userId\") IS DISTINCT FROM " NEW_EMPLOYEE
-    "  RETURNING 1),"
-    " added AS (INSERT INTO employees (\"tenantId\", code, name, \"userId\")"
-    "  SELECT $1, code, coalesce(name, known_as, code), account FROM people"
-    "  WHERE id IS NULL ORDER BY n RETURNING 1)" COUNTS;
+    "  FROM sheet s LEFT JOIN " ACCOUNT_OF(
+        "s") " WHERE employee IS NOT NULL GROUP BY lower(employee)),"
+             " people AS (SELECT p.*, t.id FROM given p"
+             "  LEFT JOIN employees t ON " OURS " AND lower(t.code) = lower(p.code)),"
+             " changed AS (UPDATE employees t SET \"updatedAt\" = now(), (name, \"userId\") = " NEW_EMPLOYEE
+             "  FROM people p WHERE t.id = p.id AND (t.name, t.\"userId\") IS DISTINCT FROM " NEW_EMPLOYEE
+             "  RETURNING 1),"
+             " added AS (INSERT INTO employees (\"tenantId\", code, name, \"userId\")"
+             "  SELECT $1, code, coalesce(name, known_as, code), account FROM people"
+             "  WHERE id IS NULL ORDER BY n RETURNING 1)" COUNTS;
 
 /* One level of the tree, $2. Also gives the number of departments on it. */
 static const char level_sql[] =
@@ -216,7 +229,8 @@ count(Builder *counts, const char *kind, int64_t added, int64_t changed)
 }
 
 static bool
-merge(const Directory *directory, const char *kind, const char *sql, Builder *counts, GError **error)
+merge(const Directory *directory, const char *kind, const char *sql, Builder *counts,
+      GError **error)
 {
     const PGresult *result = DIRECTORY_QUERY(directory, error, sql);
     if (result)
@@ -229,8 +243,8 @@ merge_departments(const Directory *directory, Builder *counts, GError **error)
 {
     int64_t added = 0;
     for (int depth = 1;; depth++) {
-        const PGresult *level =
-            DIRECTORY_QUERY(directory, error, level_sql, arena_printf(directory->arena, "%d", depth));
+        const PGresult *level = DIRECTORY_QUERY(directory, error, level_sql,
+                                                arena_printf(directory->arena, "%d", depth));
         if (!level)
             return false;
         if (result_integer(level, 0, 1) == 0)

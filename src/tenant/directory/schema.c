@@ -42,9 +42,8 @@ bool
 directory_check_own(Postgres *master, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const PGresult *comment =
-        postgres_script(master, arena, "SELECT obj_description(to_regclass('users'), 'pg_class')",
-                        error);
+    const PGresult *comment = postgres_script(
+        master, arena, "SELECT obj_description(to_regclass('users'), 'pg_class')", error);
     if (!comment || g_strcmp0(result_string(comment, 0, 0), MARK) == 0)
         return comment != NULL;
     error_set(error, ERROR_INVALID, "the master's directory tables were not made by this tenon");

@@ -71,13 +71,15 @@ clean_parts(Arena *arena, Cell cell, Text typed, const char **value, GError **er
 {
     bool is_path = cell == CELL_DEPARTMENT;
     GString *copy = sql_buffer(arena, typed.data), *joined = sql_buffer(arena, "");
-    for (const char *const *mark = (const char *[]){ "，", "；", "、", NULL }; !is_path && *mark; mark++)
+    for (const char *const *mark = (const char *[]){ "，", "；", "、", NULL }; !is_path && *mark;
+         mark++)
         g_string_replace(copy, *mark, ",", 0);
     g_auto(GStrv) parts = g_strsplit_set(copy->str, is_path ? "/" : ",;\n", -1);
     if (is_path && g_strv_length(parts) > DEEPEST_TREE)
         return fail(error, ERROR_INVALID, "the department has more than %d levels", DEEPEST_TREE);
     for (char **part = parts; *part; part++) {
-        if (!field_clean(arena, columns[cell].type, columns[cell].label, text_of(*part), value, error))
+        if (!field_clean(arena, columns[cell].type, columns[cell].label, text_of(*part), value,
+                         error))
             return false;
         if (*value)
             sql_list(joined, is_path ? "/" : ",", "%s", *value);
@@ -145,7 +147,8 @@ read_rows(Arena *arena, FormatReader *reader, GArray *rows, GError **error)
                 return fail(error, ERROR_INVALID, "it has more than %d rows", MOST_ROWS);
             g_array_append_val(rows, (SheetRow){ 0 });
             size_t last = rows->len - 1;
-            if (!read_row(arena, page.items[i], titles, &g_array_index(rows, SheetRow, last), error))
+            if (!read_row(arena, page.items[i], titles, &g_array_index(rows, SheetRow, last),
+                          error))
                 return error_prefix(error, "%s: ", sheet_row_name(arena, rows, last));
         }
     }

@@ -1,8 +1,8 @@
 /* A spreadsheet of people, read into clean rows. */
 #pragma once
 
-#include "data/value.h"
 #include "base/error.h"
+#include "data/value.h"
 
 typedef enum {
     CELL_USERNAME,

@@ -21,7 +21,8 @@ static const char accounts_sql[] =
     PAGE("users", "username", "username, nickname, email, phone",
          "SELECT FROM \"rolesUsers\" WHERE \"userId\" = t.id AND \"roleName\" = $4");
 
-#define POSTS "FROM identities i JOIN organizations o ON o.id = i.\"departmentId\" WHERE \"employeeId\" = t.id"
+#define POSTS                                                                                      \
+    "FROM identities i JOIN organizations o ON o.id = i.\"departmentId\" WHERE \"employeeId\" = t.id"
 
 static const char employees_sql[] =
     "SELECT json_build_object('id', id::text, 'code', code, 'name', name,"
@@ -62,8 +63,10 @@ bool
 directory_list(const Directory *directory, Entity entity, DirectoryFilter filter, Value *rows,
                GError **error)
 {
-    const char *limit = filter.limit ? arena_printf(directory->arena, "%" PRId64, filter.limit) : NULL;
-    if (entity == EMPLOYEE && filter.within && !directory_find(directory, DEPARTMENT, filter.within, error))
+    const char *limit =
+        filter.limit ? arena_printf(directory->arena, "%" PRId64, filter.limit) : NULL;
+    if (entity == EMPLOYEE && filter.within
+        && !directory_find(directory, DEPARTMENT, filter.within, error))
         return false;
     const PGresult *result =
         entity == DEPARTMENT
