@@ -142,55 +142,16 @@ step_pause_flows(TenantJob *job, GError **error)
     return settle_flows(job, true, error);
 }
 
-static bool
-erase_ledger(TenantJob *job, const char *flow, GError **error)
+bool
+job_erase_documents(TenantJob *job, GError **error)
 {
     Micros deadline = clock_monotonic() + RUN_PATIENCE;
-    for (;;) {
-        g_autoptr(Ledger) ledger =
-            ledger_open(job->ops.store, job->tenant.name, flow, LEDGER_RUN, error);
-        if (ledger) {
-            ledger_begin(ledger);
-            ledger_erase(ledger);
-            return ledger_commit(ledger, error);
-        }
+    while (!store_drop_tenant(job->ops.store, job->tenant.name, TENANT_KIND, error)) {
         if (!error_is(*error, ERROR_CONFLICT) || clock_monotonic() >= deadline)
             return false;
         g_clear_error(error);
         if (!job_rest(job, error))
             return false;
     }
-}
-
-static bool
-delete_documents(TenantJob *job, GError **error)
-{
-    Document *documents = NULL;
-    size_t count = 0;
-    if (!store_list(job->ops.store, job->arena, (DocumentKey){ job->tenant.name }, &documents,
-                    &count, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!g_str_equal(documents[i].key.kind, TENANT_KIND)
-            && !store_delete(job->ops.store, documents[i].key, error))
-            return false;
-    }
     return true;
-}
-
-/* Twice, since a run that was under way may have saved a token or its turn as it ended. */
-bool
-job_erase_documents(TenantJob *job, GError **error)
-{
-    DocumentKey *flows = NULL;
-    size_t count = 0;
-    if (!delete_documents(job, error)
-        || !store_flows(job->ops.store, job->arena, &flows, &count, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (g_str_equal(flows[i].tenant, job->tenant.name)
-            && !erase_ledger(job, flows[i].name, error))
-            return false;
-    }
-    return delete_documents(job, error);
 }

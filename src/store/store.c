@@ -40,7 +40,7 @@ erase_flow(Store *store, DocumentKey flow, GError **error)
 }
 
 bool
-store_drop_tenant(Store *store, const char *tenant, GError **error)
+store_drop_tenant(Store *store, const char *tenant, const char *kept_kind, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Document *documents = NULL;
@@ -49,7 +49,7 @@ store_drop_tenant(Store *store, const char *tenant, GError **error)
     /* Definitions go first: one that outlived its ledger would send everything again. */
     bool ok = store_list(store, arena, (DocumentKey){ tenant }, &documents, &count, error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = store_delete(store, documents[i].key, error);
+        ok = g_str_equal(documents[i].key.kind, kept_kind) || store_delete(store, documents[i].key, error);
     ok = ok && store_flows(store, arena, &flows, &count, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = !g_str_equal(flows[i].tenant, tenant) || erase_flow(store, flows[i], error);

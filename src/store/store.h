@@ -71,8 +71,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_release)
 /* The flows that have a ledger, and perhaps some that had one, each as the key of its lease. */
 bool store_flows(Store *store, Arena *arena, DocumentKey **flows, size_t *count, GError **error);
 
-/* Removes its documents and erases its ledgers. ERROR_CONFLICT while one of its flows runs. */
-bool store_drop_tenant(Store *store, const char *tenant, GError **error);
+/* Removes its documents, but for those of `kept_kind`, and erases its ledgers. ERROR_CONFLICT while
+ * one of its flows runs. */
+bool store_drop_tenant(Store *store, const char *tenant, const char *kept_kind, GError **error);
 
 /* Copies the store, while it is in use, into a new folder that is a store itself. */
 bool store_backup(Store *store, const char *folder, GError **error);
