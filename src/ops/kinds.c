@@ -11,7 +11,8 @@ static const Kind vendor_kind = { .type = { VENDOR_KIND, vendor_options } };
 
 /* A file's definitions are started in this order. */
 const Kind *const kinds[] = {
-    &vendor_kind, &connection_kind, &settings_kind, &flow_kind, &sync_kind, &alert_kind, &plugin_kind, &template_kind, NULL,
+    &vendor_kind, &connection_kind, &settings_kind, &flow_kind, &sync_kind,
+    &alert_kind,  &plugin_kind,     &template_kind, NULL,
 };
 
 const DefinitionType *const *

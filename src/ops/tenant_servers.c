@@ -203,7 +203,8 @@ remove_files(const TenantJob *job, GError **error)
 {
     const char *log = app_log(job->ops.store, job->arena, job->tenant.name);
     const char *paths[] = { app_home(job->ops.store, job->arena, job->tenant.name), log,
-                            arena_printf(job->arena, "%s.1", log), tenant_files(&job->ops, job->arena, job->tenant.name) };
+                            arena_printf(job->arena, "%s.1", log),
+                            tenant_files(&job->ops, job->arena, job->tenant.name) };
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         if (nftw(paths[i], remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0
             && errno != ENOENT)

@@ -49,7 +49,8 @@ store_drop_tenant(Store *store, const char *tenant, const char *kept_kind, GErro
     /* Definitions go first: one that outlived its ledger would send everything again. */
     bool ok = store_list(store, arena, (DocumentKey){ tenant }, &documents, &count, error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = g_str_equal(documents[i].key.kind, kept_kind) || store_delete(store, documents[i].key, error);
+        ok = g_str_equal(documents[i].key.kind, kept_kind)
+             || store_delete(store, documents[i].key, error);
     ok = ok && store_flows(store, arena, &flows, &count, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = !g_str_equal(flows[i].tenant, tenant) || erase_flow(store, flows[i], error);

@@ -141,11 +141,12 @@ survey_sync(Survey *survey, DocumentKey key)
     Arena *arena = survey->arena;
     const char *tenant_id = NULL;
     g_autoptr(Definition) sync = catalog_get(survey->ops, key, NULL);
-    if (!sync || !alert_tenant_id(survey->ops->store, arena, survey->alert, &tenant_id, NULL)) {
+    g_auto(SyncTarget) target = { 0 };
+    if (!sync || !alert_tenant_id(survey->ops->store, arena, survey->alert, &tenant_id, NULL)
+        || !sync_target_open(survey->ops, sync, NULL, &target, NULL)) {
         survey->is_whole = false;
         return;
     }
-    g_auto(SyncTarget) target = sync_target_of(survey->ops, sync);
     g_autoptr(GHashTable) instances = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < target.config->instances.count; i++) {
         const InstanceConfig *instance = config_instance(target.config, i);
