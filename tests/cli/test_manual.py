@@ -14,16 +14,37 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+def run_in_shell(tenon, script, **variables):
+    (tenon.folder / "build").mkdir()
+    (tenon.folder / "build/tenon").symlink_to(tenon.binary)
+    shell = ["sh", "-ec", script]
+    shown = subprocess.run(
+        shell, cwd=tenon.folder, env=tenon.env | variables, capture_output=True, text=True
+    )
+    assert shown.returncode == 0, shown.stdout + shown.stderr
+    return shown.stdout
+
+
 @pytest.mark.parametrize("name", ["README.md", "README.zh.md"])
 def test_the_first_flow_of_the_readme_works(tenon, name):
     (script,) = [block for block in blocks(REPOSITORY / name, "sh") if "tenon init" in block]
-    (tenon.folder / "build").mkdir()
-    (tenon.folder / "build/tenon").symlink_to(tenon.binary)
-    shown = subprocess.run(
-        ["sh", "-ec", script], cwd=tenon.folder, env=tenon.env, capture_output=True, check=True
-    )
-    assert b'"story"' in shown.stdout
+    assert '"story"' in run_in_shell(tenon, script)
     assert len((tenon.folder / "first/bills.jsonl").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize("name", ["tutorial-flow.md", "tutorial-sync.md"])
+def test_a_tutorial_shows_what_it_says(tenon, new_database, name):
+    page = REPOSITORY / "docs" / name
+    shown = run_in_shell(
+        tenon,
+        "".join(blocks(page, "sh")),
+        PATH=f"{tenon.folder}/build:{tenon.env['PATH']}",
+        MASTER_URL=new_database().url,
+        SHOP_URL=new_database().url,
+    )
+    promised = blocks(page, "text")
+    assert promised
+    assert [block for block in promised if block not in shown] == [], shown
 
 
 def test_the_examples_of_flows_are_valid(tenon):
