@@ -10,7 +10,7 @@ C_SOURCES = $(call files,*.c) $(call files,*.cpp)
 C_FILES = $(C_SOURCES) $(call files,*.h)
 CONSOLE := console/src
 
-.PHONY: all checked test lint format demo bench soak fuzz install package clean packages-for-checks
+.PHONY: all checked test lint format reference demo bench soak fuzz install package clean packages-for-checks
 .NOTPARALLEL:
 
 all: build/CMakeCache.txt
@@ -41,6 +41,9 @@ format: packages-for-checks node_modules
 	@echo $(C_FILES) | xargs -r clang-format -i
 	@node scripts/ruff.mjs format $(call files,*.py)
 	@node_modules/.bin/prettier --log-level warn --write $(CONSOLE)
+
+reference: all
+	$(PYTHON) scripts/write_reference.py build/tenon docs/reference
 
 demo:
 	@scripts/install-packages build servers

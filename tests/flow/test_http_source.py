@@ -202,20 +202,13 @@ def test_check_refuses_a_wrong_source(tenon, keys, said):
     assert "orders.yaml:" in stderr
 
 
-def lone_read(tenon, **keys):
-    source = {"http": keys, "id": "id"}
-    return tenon.write(
-        "lone.yaml", {"flow": "lone", "source": source, "target": {"file": "o.jsonl"}}
-    )
-
-
 @pytest.mark.parametrize(("name", "spelled"), [("订单", "xn--4kr132k"), ("Faß", "xn--fa-hia")])
 def test_a_host_beyond_ascii_is_reached_by_its_ascii_name(tenon, http_server, name, spelled):
     http_server.route("/rows", [])
-    tenon.run("run", lone_read(tenon, url=f"http://{name}.example/rows", proxy=http_server.url))
+    tenon.run("run", write_reader(tenon, url=f"http://{name}.example/rows", proxy=http_server.url))
     assert http_server.requests[0].target == f"http://{spelled}.example/rows"
 
 
 def test_a_flood_of_headers_is_refused(tenon, http_server):
     url = http_server.route("/rows", Reply([], headers={f"h{n}": "x" for n in range(600)}))
-    assert "500 lines of headers" in tenon.run("run", lone_read(tenon, url=url), expect=1).stderr
+    assert "500 lines of headers" in tenon.run("run", write_reader(tenon, url=url), expect=1).stderr
