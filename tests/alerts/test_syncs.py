@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.tenants import Saas
 from support.waiting import wait_until
 from sync.rig import FILE, Rig
 from vendors.flows import write_all
@@ -41,6 +42,7 @@ def test_changes_that_no_one_publishes_lag_and_stall(tenon, desk, rig):
     desk.await_told("recovered", "stalled")
 
 
+@pytest.mark.soak
 def test_a_master_that_is_out_of_reach_ends_no_problem_and_is_not_named_to_a_tenant(
     tenon, desk, rig
 ):
@@ -69,3 +71,17 @@ def test_receivers_with_no_store_tell_of_a_dead_letter_once(tenon, desk, rig):
         process.stop(expect=None)
     assert len(desk.messages()) == 2
     assert not tenon.store.exists()
+
+
+@pytest.mark.soak
+def test_a_provisioned_tenant_is_told_of_its_own_instance(tenon, desk, new_database, cleanup):
+    saas = Saas(tenon, new_database())
+    cleanup.callback(saas.drop_all)
+    saas.add("acme", 1001)
+    for tenant in ("acme", "globex"):
+        desk.apply(*desk.alert({"url": desk.server.route(f"/{tenant}", {})}, tenant))
+    saas.database().execute("ALTER TABLE users ADD CHECK (username <> 'bad')")
+    saas.master.execute("""INSERT INTO users ("tenantId", username) VALUES (1001, 'bad')""")
+    tenon.run("run", saas.show()["sync"], expect=3)
+    assert [problem["instance"] for problem in desk.messages("/acme")[0]["problems"]] == ["acme"]
+    assert desk.messages("/globex") == []

@@ -1,5 +1,7 @@
 #include "ops/alert/config.h"
 
+#include "tenant/record.h"
+
 const char *const condition_names[] = { "error", "unknown", "changed", "dead_letter",
                                         "lag",   "stalled", NULL };
 
@@ -64,9 +66,14 @@ alert_covers(const Definition *alert, DocumentKey key)
 }
 
 bool
-alert_tenant_id(Store *store G_GNUC_UNUSED, Arena *arena G_GNUC_UNUSED, const Definition *alert,
-                const char **id, GError **error G_GNUC_UNUSED)
+alert_tenant_id(Store *store, Arena *arena, const Definition *alert, const char **id, GError **error)
 {
-    *id = alert_sees_all(alert) ? NULL : alert->tenant;
+    *id = NULL;
+    if (alert_sees_all(alert))
+        return true;
+    TenantRecord tenant;
+    if (!tenant_read(store, arena, alert->tenant, &tenant, error))
+        return false;
+    *id = tenant.version ? tenant.id : alert->tenant;
     return true;
 }
