@@ -10,7 +10,9 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-NOTICE = "`make reference` writes this page from the option tables; `tenon explain` prints the same."
+NOTICE = (
+    "`make reference` writes this page from the option tables; `tenon explain` prints the same."
+)
 
 
 def explain(binary: str, *path: str) -> list[Any]:

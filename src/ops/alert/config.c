@@ -66,7 +66,8 @@ alert_covers(const Definition *alert, DocumentKey key)
 }
 
 bool
-alert_tenant_id(Store *store, Arena *arena, const Definition *alert, const char **id, GError **error)
+alert_tenant_id(Store *store, Arena *arena, const Definition *alert, const char **id,
+                GError **error)
 {
     *id = NULL;
     if (alert_sees_all(alert))
