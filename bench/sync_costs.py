@@ -7,17 +7,23 @@ import time
 from functools import partial
 from pathlib import Path
 
+import yaml
+
+from bench import flows
 from bench.databases import new_site, tenon_for
 from bench.measure import PATIENCE, Bench, Sample, Side, Workload, WrongResult, peak_mib
+from bench.mock_api import MockApi
 from support.directory import MASTER_SCHEMA, TENANT_SCHEMA, directory_sync
 from support.directory_checker import differences
 from support.postgres import BIN, Database, Postgres
 from support.processes import scratch_folder
 from support.redis_server import Redis
+from support.served import Served
 from support.waiting import wait_for_value
 
 ROWS = 20_000
 INSTANCES = 1_000
+SCHEDULE = "0 3 * * *"
 
 ONE_UPDATE = """\\set i random(0, {last})
 UPDATE users SET nickname = 'n' || :i, "updatedAt" = now() WHERE id = user_id(:i);
@@ -46,23 +52,32 @@ def cpu_seconds(pid: int) -> float:
 
 def clone(template: Database, name: str) -> Database:
     create = f"CREATE DATABASE {name} TEMPLATE {template.name} OWNER {template.user}"
-    template.cluster.admin.execute(create)
+    template.cluster.admin.execute(f"{create} STRATEGY FILE_COPY")
     return Database(template.cluster, name, template.user)
 
 
 def idle_instances(bench: Bench) -> Sample:
+    """One `tenon serve` with as many idle flows as instances."""
     count = bench.scaled(INSTANCES)
     with (
         scratch_folder() as folder,
         Postgres(folder / "postgres", {"fsync": "off"}) as cluster,
         Redis(folder / "redis") as redis,
+        MockApi(0, dict) as shop,
         bench.tenon() as tenon,
     ):
         master = cluster.create_database(MASTER_SCHEMA)
         template = cluster.create_database(TENANT_SCHEMA)
         tenants = {n: clone(template, f"tenant{n}") for n in range(1, count + 1)}
         tenon.write("directory.yaml", directory_sync(master, tenants, redis.url))
-        follower = tenon.start("run", "directory.yaml", "--follow")
+        idle_flows = [
+            flows.orders() | {"flow": f"o{n % 10}", "tenant": f"t{n // 10}", "schedule": SCHEDULE}
+            for n in range(count)
+        ]
+        tenon.write("flows.yaml", yaml.safe_dump_all(idle_flows))
+        tenon.env["API_URL"] = shop.url
+        tenon.run("apply", "directory.yaml", "flows.yaml", timeout=PATIENCE)
+        follower = Served(tenon).process
 
         def current() -> int:
             time.sleep(2)

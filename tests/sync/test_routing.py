@@ -122,3 +122,13 @@ def test_instances_of_one_tenant_each_get_everything_at_their_own_pace(rig, new_
     assert [row["events"] for row in rig.run().rows] == [0, 0, 1]
 
     assert usernames(slow) == ["first", "second"]
+
+
+def test_follower_that_got_past_its_foreign_key_arrives_with_its_parent(solo):
+    solo.run()
+    solo.master.as_superuser().execute(
+        """SET session_replication_role = replica; INSERT INTO "rolesUsers" VALUES (7, 'admin')"""
+    )
+    solo.run()
+    solo.master.execute("""INSERT INTO users (id, "tenantId", username) VALUES (7, 1001, 'ann')""")
+    solo.converge()

@@ -58,7 +58,8 @@ create_tables(Postgres *master, Arena *arena, const Capture *capture, GError **e
         "DROP FUNCTION IF EXISTS %6$s CASCADE; DROP TABLE IF EXISTS %7$s;"
         "CREATE TABLE %1$s (format int NOT NULL, identity text NOT NULL, signature text,"
         "  selection json, labels jsonb, reselect bool NOT NULL DEFAULT false,"
-        "  interrupted bool NOT NULL DEFAULT false, error text);"
+        "  interrupted bool NOT NULL DEFAULT false, orphans bool NOT NULL DEFAULT false,"
+        "  error text);"
         "INSERT INTO %1$s VALUES (%8$d, %9$s);"
         "CREATE TABLE %2$s (id bigint GENERATED ALWAYS AS IDENTITY, xid xid8, at timestamptz,"
         "  relation oid, author text, old text, new text);"
@@ -120,6 +121,7 @@ read_state(Postgres *master, Arena *arena, Capture *capture, Value *selection, G
     capture->installed = result_bool(found, 0, 1);
     capture->identity = value_get(state, "identity").text;
     capture->interrupted = value_get(state, "interrupted").truth;
+    capture->has_orphans = value_get(state, "orphans").truth;
     capture->saved_signature = value_as_text(value_get(state, "signature")).data;
     *selection = value_get(state, "selection");
     for (size_t i = 0; value_get(state, "reselect").truth && i < selection->size; i++) {
@@ -380,6 +382,16 @@ capture_begin_sql(Arena *arena, const Capture *capture)
                         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
                         "LOCK %s IN ACCESS SHARE MODE NOWAIT",
                         tables->str);
+}
+
+bool
+capture_note_orphans(Postgres *master, Capture *capture, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    capture->has_orphans = true;
+    return postgres_script(
+        master, arena, arena_printf(arena, "UPDATE %s SET orphans = true", capture->names.state),
+        error);
 }
 
 bool

@@ -27,6 +27,7 @@ typedef struct {
     bool installed;
     const char *identity; /* of the master; it stays with the data when that is moved */
     bool interrupted;     /* the last window was only partly moved to the journal */
+    bool has_orphans;     /* a follower has got past its foreign key, so none is relied on */
     Source source;
     Layout *layouts;
     size_t layout_count;
@@ -52,6 +53,9 @@ bool capture_start(Postgres *master, Arena *arena, const SyncConfig *config, Cap
 
 /* Begins a transaction in which the tables can be read as of one moment. */
 const char *capture_begin_sql(Arena *arena, const Capture *capture);
+
+/* Sets `has_orphans` for good, in the open transaction. */
+bool capture_note_orphans(Postgres *master, Capture *capture, GError **error);
 
 /* Has the next publisher choose columns as if the definition were new. */
 bool capture_reselect(Postgres *master, const Capture *capture, GError **error);

@@ -19,6 +19,7 @@ typedef struct {
     Text key;
     Text home;   /* under the window's snapshot */
     Homes *left; /* NULL when it has not departed */
+    bool exists;
 } Parent;
 
 typedef struct Departures Departures;

@@ -11,7 +11,8 @@ enum { STREAM_ENTRIES = 9700, ENTRIES_A_STEP = 16 };
 enum { WORTHWHILE_EVENTS = 5000 };
 #define LONGEST_GATHERING SECOND
 
-/* A load holds a snapshot and locks on the master, so it does not wait long for its receiver. */
+/* A load holds a snapshot and locks on the master, so it does not wait long for its receiver.
+ * Each next one waits twice as long, in case that is only slow. */
 #define LOAD_PATIENCE (30 * SECOND)
 #define CALL_INTERVAL (5 * SECOND)
 
@@ -164,6 +165,7 @@ feed_hear(Feeds *feeds, Feed *feed, Text text, GError **error)
         feed->applied = feed->confirmed;
         feed->loaded = true;
         feed->anchored = false;
+        feed->stalled_loads = 0;
     }
     return true;
 }
@@ -272,7 +274,9 @@ end_load(Feed *feed, GError **error)
 static bool
 send_load(Feeds *feeds, Feed *feed, bool *more, GError **error)
 {
-    if (!has_room(feed) && clock_monotonic() - feed->progressed > LOAD_PATIENCE) {
+    if (!has_room(feed)
+        && clock_monotonic() - feed->progressed > LOAD_PATIENCE << MIN(feed->stalled_loads, 7)) {
+        feed->stalled_loads++;
         feed_abandon(feed);
         return true;
     }

@@ -32,6 +32,7 @@ struct Feed {
     bool adrift;      /* the journal cannot take it on from `confirmed` */
     bool wants_load;
     Load *load;
+    int stalled_loads;
 
     Arena *receipt_arena;
     Receipt receipt; /* the last; `floors` holds the highest ever seen */

@@ -5,8 +5,8 @@
 #define FOLLOWERS_A_PAGE "250"
 
 struct Router {
-    Postgres *reader;
-    const Capture *capture;
+    Postgres *reader, *writer;
+    Capture *capture;
     Journal *journal;
     Departures *departures;
     Touched touched;
@@ -26,10 +26,10 @@ start_chunk(Router *router)
 }
 
 Router *
-router_new(Postgres *reader, Postgres *writer, const Capture *capture, Journal *journal)
+router_new(Postgres *reader, Postgres *writer, Capture *capture, Journal *journal)
 {
     Router *router = g_new0(Router, 1);
-    *router = (Router){ reader, capture, journal, departures_new(writer, capture),
+    *router = (Router){ reader, writer, capture, journal, departures_new(writer, capture),
                         /* What the interrupted window touched is forgotten. */
                         .touched.everything = capture->interrupted, .arena = arena_new() };
     start_chunk(router);
@@ -112,8 +112,11 @@ find_parents(Router *router, Arena *arena, const Deltas *deltas, GError **error)
         scope_columns(arena, table->via, 1), key, owner->bare_type);
     const PGresult *rows =
         postgres_query(router->reader, arena, sql, PARAMS(param_array(keys)), error);
-    for (int i = 0; rows && i < PQntuples(rows); i++)
-        parent_for(arena, parents, result_text(rows, i, 0), keys)->home = result_text(rows, i, 1);
+    for (int i = 0; rows && i < PQntuples(rows); i++) {
+        Parent *parent = parent_for(arena, parents, result_text(rows, i, 0), keys);
+        parent->home = result_text(rows, i, 1);
+        parent->exists = true;
+    }
     return rows && departures_find(router->departures, arena, table->via, parents, error) ? parents
                                                                                           : NULL;
 }
@@ -210,12 +213,29 @@ read_again(Router *router, Arena *arena, const Deltas *deltas, GError **error)
     return rows != NULL;
 }
 
+/* A writer in the replica role skips foreign keys, and may bring a follower before its parent. */
+static bool
+has_orphan(const Deltas *deltas, GHashTable *parents)
+{
+    for (size_t i = 0; i < deltas->list->len; i++) {
+        const Delta *delta = deltas->list->pdata[i];
+        const Text *key = delta->last ? &delta->last[deltas->table->owner] : NULL;
+        const Parent *parent = key && key->data ? g_hash_table_lookup(parents, key) : NULL;
+        if (parent && !parent->exists && !parent->left)
+            return true;
+    }
+    return false;
+}
+
 static bool
 find_homes(Router *router, Arena *arena, const Deltas *deltas, GError **error)
 {
     const SourceTable *table = deltas->table;
     GHashTable *parents = table->via ? find_parents(router, arena, deltas, error) : NULL;
     if (table->via && !parents)
+        return false;
+    if (table->via_is_strict && !router->capture->has_orphans && has_orphan(deltas, parents)
+        && !capture_note_orphans(router->writer, router->capture, error))
         return false;
     for (size_t i = 0; i < deltas->list->len; i++) {
         if (parents)
@@ -286,9 +306,10 @@ route_followers(Router *router, Arena *arena, const Deltas *parents, const Sourc
                 GError **error)
 {
     SqlArray *keys = sql_array_new(arena, OF_TEXT);
+    bool is_strict = table->via_is_strict && !router->capture->has_orphans;
     for (size_t i = 0; i < parents->list->len; i++) {
         const Delta *parent = parents->list->pdata[i];
-        if (parent->shifted || (!table->via_is_strict && (!parent->first || !parent->last)))
+        if (parent->shifted || (!is_strict && (!parent->first || !parent->last)))
             sql_array_add(keys, parent->sample[0]);
     }
     if (keys->count == 0)

@@ -8,7 +8,7 @@
 typedef struct Router Router;
 
 /* `reader` holds the window's snapshot, and `writer` is the journal's connection. */
-Router *router_new(Postgres *reader, Postgres *writer, const Capture *capture, Journal *journal);
+Router *router_new(Postgres *reader, Postgres *writer, Capture *capture, Journal *journal);
 void router_free(Router *router);
 
 /* Rows must come in order of `via` depth, so that a parent's departure is known before any of its

@@ -318,10 +318,12 @@ binding_new(Postgres *tenant, const SyncConfig *config, Value shape, const char 
         || (written && !json_read(arena, text_of(written), &before, error)))
         return NULL;
     binding->tables = arena_array(arena, BoundTable, binding->shape.count);
-    for (size_t i = 0; i < binding->shape.count; i++) {
-        if (!bind_table(tenant, binding, config, i, before, may_alter, error))
-            return NULL;
-    }
+    /* Planning the catalog's queries anew for each table would cost more than running them. */
+    bool bound = postgres_script(tenant, arena, "SET plan_cache_mode = force_generic_plan", error);
+    for (size_t i = 0; bound && i < binding->shape.count; i++)
+        bound = bind_table(tenant, binding, config, i, before, may_alter, error);
+    if (!postgres_script(tenant, arena, "RESET plan_cache_mode", bound ? error : NULL) || !bound)
+        return NULL;
     Builder now = { arena };
     for (size_t i = 0; i < binding->shape.count; i++) {
         if (!check_references(binding, &binding->tables[i], error))
