@@ -57,12 +57,10 @@ flush_folder(const char *folder)
 
 /* link() never replaces, so processes that start together end up with one key. */
 static bool
-key_create(const char *folder, const char *path, GError **error)
+key_save(const Key *key, const char *folder, const char *path, GError **error)
 {
-    g_auto(Key) key;
     char line[2 * KEY_SIZE + 1];
-    randombytes_buf(key.bytes, KEY_SIZE);
-    sodium_bin2hex(line, sizeof line, key.bytes, KEY_SIZE);
+    sodium_bin2hex(line, sizeof line, key->bytes, KEY_SIZE);
     line[sizeof line - 1] = '\n';
 
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
@@ -78,6 +76,12 @@ key_create(const char *folder, const char *path, GError **error)
     return created || fail(error, ERROR_FAILED, "cannot create %s: %s", path, g_strerror(cause));
 }
 
+static char *
+key_path(const Store *store)
+{
+    return g_build_filename(store_folder(store), "secrets.key", NULL);
+}
+
 static bool
 key_load(Store *store, bool may_create, Key *key, GError **error)
 {
@@ -87,9 +91,12 @@ key_load(Store *store, bool may_create, Key *key, GError **error)
     if (given)
         return key_parse(given, KEY_VARIABLE, key, error);
 
-    g_autofree char *path = g_build_filename(store_folder(store), "secrets.key", NULL);
-    if (may_create && access(path, F_OK) != 0 && !key_create(store_folder(store), path, error))
-        return false;
+    g_autofree char *path = key_path(store);
+    if (may_create && access(path, F_OK) != 0) {
+        randombytes_buf(key->bytes, KEY_SIZE);
+        if (!key_save(key, store_folder(store), path, error))
+            return false;
+    }
     struct stat status;
     g_autofree char *hex = NULL;
     if (stat(path, &status) != 0 || !g_file_get_contents(path, &hex, NULL, NULL)) {
@@ -104,6 +111,24 @@ key_load(Store *store, bool may_create, Key *key, GError **error)
     bool parsed = key_parse(hex, path, key, error);
     sodium_memzero(hex, strlen(hex));
     return parsed;
+}
+
+bool
+secrets_carry_key(Store *from, Store *to, GError **error)
+{
+    g_autofree char *source = key_path(from);
+    g_autofree char *path = key_path(to);
+    if (g_getenv(KEY_VARIABLE) || access(source, F_OK) != 0)
+        return true;
+    g_auto(Key) key;
+    g_auto(Key) there;
+    if (!key_load(from, false, &key, error) || !key_save(&key, store_folder(to), path, error)
+        || !key_load(to, false, &there, error))
+        return false;
+    if (sodium_memcmp(key.bytes, there.bytes, KEY_SIZE) == 0)
+        return true;
+    error_set(error, ERROR_INVALID, "the copy would use %s, which holds another key than %s", path, source);
+    return error_hint(error, "set " KEY_VARIABLE " to the latter, now and whenever the copy is used");
 }
 
 static Text

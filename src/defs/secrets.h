@@ -21,6 +21,9 @@ bool sealed_make(Store *store, Arena *arena, DocumentKey place, Text plain, Text
 /* Durably replaces the document, keeping no earlier version. */
 bool sealed_put(Store *store, DocumentKey key, Text plain, GError **error);
 
+/* Gives a store that is to be a copy the original's key file. Never replaces one. */
+bool secrets_carry_key(Store *from, Store *to, GError **error);
+
 static inline DocumentKey
 secret_key(const char *tenant, const char *name)
 {

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     const Backend *backend;
     char *folder;
+    _Atomic bool is_known_whole;
 } StoreBase;
 
 typedef struct {

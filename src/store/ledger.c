@@ -1,4 +1,5 @@
 #include "store/backend.h"
+#include "store/copy.h"
 
 bool
 ledger_is_held(const Ledger *ledger)
@@ -71,6 +72,8 @@ ledger_seq_of(const Ledger *ledger, Collection collection, const char *id)
 Ledger *
 ledger_open(Store *store, const char *tenant, const char *flow, LedgerMode mode, GError **error)
 {
+    if (mode != LEDGER_READ && !store_is_whole(store, error))
+        return NULL;
     return backend_of(store)->ledger_open(store, tenant, flow, mode, error);
 }
 

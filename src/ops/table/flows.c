@@ -4,6 +4,7 @@
 #include "ops/definitions.h"
 #include "ops/operation.h"
 #include "ops/records.h"
+#include "ops/store_copy.h"
 
 #define FLOW_ROUTE "/tenants/{tenant}/flows/{flow}"
 #define FLOW_PARAMETER                                                                             \
@@ -129,6 +130,12 @@ backup(const Call *call, GError **error)
     return true;
 }
 
+static bool
+copy_store(const Call *call, GError **error)
+{
+    return ops_store_copy(call->ops, call_text(call, "from"), call_text(call, "to"), call->report, error);
+}
+
 const Operation flow_operations[] = {
     { "flow list", "GET /tenants/{tenant}/flows", ROLE_VIEWER, "Show how each flow stands.", NULL,
       list_flows },
@@ -182,5 +189,8 @@ const Operation flow_operations[] = {
       reconcile, IS_LONG | CHANGES_NOTHING },
     { "store backup", NULL, 0, "Copy the store into a new folder, while it is in use.",
       PARAMETERS({ "folder", "DIR", "The new folder.", IS_NEEDED }), backup },
+    { "store copy", NULL, 0, "Copy a store that is not in use into another, and verify it.",
+      PARAMETERS({ "from", "FROM", "A folder, or a mongodb:// URL.", IS_NEEDED },
+                 { "to", "TO", "The same, of an empty store.", IS_NEEDED }), copy_store },
     { 0 },
 };
