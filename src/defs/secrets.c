@@ -127,8 +127,10 @@ secrets_carry_key(Store *from, Store *to, GError **error)
         return false;
     if (sodium_memcmp(key.bytes, there.bytes, KEY_SIZE) == 0)
         return true;
-    error_set(error, ERROR_INVALID, "the copy would use %s, which holds another key than %s", path, source);
-    return error_hint(error, "set " KEY_VARIABLE " to the latter, now and whenever the copy is used");
+    error_set(error, ERROR_INVALID, "the copy would use %s, which holds another key than %s", path,
+              source);
+    return error_hint(error,
+                      "set " KEY_VARIABLE " to the latter, now and whenever the copy is used");
 }
 
 static Text

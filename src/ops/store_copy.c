@@ -7,8 +7,11 @@
 #include <inttypes.h>
 
 static const Column columns[] = {
-    { "FLOWS", "flows" },       { "RECORDS", "records" }, { "DOCUMENTS", "documents" },
-    { "VERIFIED", "verified" }, { 0 },
+    { "FLOWS", "flows" },
+    { "RECORDS", "records" },
+    { "DOCUMENTS", "documents" },
+    { "VERIFIED", "verified" },
+    { 0 },
 };
 
 typedef struct {
@@ -45,7 +48,9 @@ ops_store_copy(Ops *ops, const char *from, const char *to, Report *report, GErro
     g_autoptr(Store) original = store_new(from);
     g_autoptr(Store) copy = store_new(to);
     CopyCounts counts;
-    bool ok = store_copy(original, copy, (CopyHooks){ goes_on, carry_key, &(Copying){ ops, original, copy } }, &counts, error);
+    bool ok = store_copy(original, copy,
+                         (CopyHooks){ goes_on, carry_key, &(Copying){ ops, original, copy } },
+                         &counts, error);
     if (ops->progress)
         ops->progress(NULL);
     if (!ok)

@@ -52,7 +52,8 @@ static bool
 read_contents(Store *store, Arena *arena, Contents *contents, GError **error)
 {
     *contents = (Contents){ 0 };
-    if (!store_list(store, arena, (DocumentKey){ 0 }, &contents->documents, &contents->document_count, error)
+    if (!store_list(store, arena, (DocumentKey){ 0 }, &contents->documents,
+                    &contents->document_count, error)
         || !store_flows(store, arena, &contents->flows, &contents->flow_count, error))
         return false;
     for (size_t i = 0; i < contents->document_count; i++)
@@ -70,11 +71,14 @@ static bool
 refuse_difference(const Copy *copy, DocumentKey key, GError **error)
 {
     if (!copy->may_write) {
-        error_set(error, ERROR_INVALID, "the store to copy into is not empty, and its %s \"%s\" differs", key.kind, key.name);
+        error_set(error, ERROR_INVALID,
+                  "the store to copy into is not empty, and its %s \"%s\" differs", key.kind,
+                  key.name);
         return error_hint(error, "copy into an empty store");
     }
-    error_set(error, ERROR_FAILED, "the copy of %s \"%s\" of tenant \"%s\" differs from the original",
-              key.kind, key.name, key.tenant);
+    error_set(error, ERROR_FAILED,
+              "the copy of %s \"%s\" of tenant \"%s\" differs from the original", key.kind,
+              key.name, key.tenant);
     return error_hint(error, "stop everything that uses either store, and copy again");
 }
 
@@ -138,7 +142,8 @@ read_fingerprint(Store *store, DocumentKey flow, Fingerprint *fingerprint, GErro
     if (!ledger)
         return false;
     ledger_begin(ledger);
-    *fingerprint = ledger_marks(ledger).created_at ? ledger_fingerprint(ledger) : (Fingerprint){ 0 };
+    *fingerprint =
+        ledger_marks(ledger).created_at ? ledger_fingerprint(ledger) : (Fingerprint){ 0 };
     return ledger_commit(ledger, error);
 }
 
@@ -153,7 +158,8 @@ watch_ledger(void *user, int64_t records, GError **error)
 static bool
 write_ledger(Copy *copy, Ledger *original, GError **error)
 {
-    g_autoptr(Ledger) ledger = backend_of(copy->to)->ledger_open(copy->to, copy->flow.tenant, copy->flow.name, LEDGER_RUN, error);
+    g_autoptr(Ledger) ledger = backend_of(copy->to)->ledger_open(
+        copy->to, copy->flow.tenant, copy->flow.name, LEDGER_RUN, error);
     if (!ledger)
         return false;
     if (original)
@@ -166,12 +172,14 @@ write_ledger(Copy *copy, Ledger *original, GError **error)
 static bool
 copy_flow(Copy *copy, bool starts_over, GError **error)
 {
-    g_autoptr(Ledger) original = ledger_open(copy->from, copy->flow.tenant, copy->flow.name, LEDGER_READ, error);
+    g_autoptr(Ledger) original =
+        ledger_open(copy->from, copy->flow.tenant, copy->flow.name, LEDGER_READ, error);
     if (!original || (starts_over && !write_ledger(copy, NULL, error)))
         return false;
     ledger_begin(original);
     copy->total = ledger_tally(original)->last_record;
-    return (!copy->may_write || !ledger_marks(original).created_at || write_ledger(copy, original, error))
+    return (!copy->may_write || !ledger_marks(original).created_at
+            || write_ledger(copy, original, error))
            && ledger_commit(original, error);
 }
 
@@ -183,7 +191,8 @@ match_flow(Copy *copy, DocumentKey flow, GError **error)
     for (int tries = 0;; tries++) {
         Fingerprint original;
         Fingerprint copied;
-        if (!copy_flow(copy, tries > 0, error) || !read_fingerprint(copy->from, flow, &original, error)
+        if (!copy_flow(copy, tries > 0, error)
+            || !read_fingerprint(copy->from, flow, &original, error)
             || !read_fingerprint(copy->to, flow, &copied, error))
             return false;
         if (fingerprint_equal(original, copied)) {
@@ -239,9 +248,10 @@ has_stood_still(Store *from, const Contents *before, const GPtrArray *leases, GE
     Contents now;
     if (!read_contents(from, arena, &now, error))
         return false;
-    bool is_same = now.flow_count == before->flow_count
-                   && fingerprint_equal(documents_fingerprint(now.documents, now.document_count),
-                                        documents_fingerprint(before->documents, before->document_count));
+    bool is_same =
+        now.flow_count == before->flow_count
+        && fingerprint_equal(documents_fingerprint(now.documents, now.document_count),
+                             documents_fingerprint(before->documents, before->document_count));
     for (guint i = 0; i < leases->len; i++)
         is_same = is_same && lease_is_held(leases->pdata[i]);
     if (is_same)
@@ -267,7 +277,11 @@ store_copy(Store *from, Store *to, CopyHooks hooks, CopyCounts *counts, GError *
     if (!hold(to, mark_key, leases, error) || !read_contents(to, arena, &sides[1], error))
         return false;
 
-    Copy copy = { from, to, hooks, sides[1].is_marked || is_empty(&sides[1]), { (int64_t)sides[0].document_count } };
+    Copy copy = { from,
+                  to,
+                  hooks,
+                  sides[1].is_marked || is_empty(&sides[1]),
+                  { (int64_t)sides[0].document_count } };
     if (copy.may_write
         && !(hooks.prepare(hooks.user, error)
              && (sides[1].is_marked || store_put(to, mark_key, 0, TEXT(""), DROP_HISTORY, error))))

@@ -67,7 +67,8 @@ static void
 add_records(XXH3_state_t *hash, Ledger *ledger, Arena *arena)
 {
     RecordQuery query = { .limit = SLICE };
-    for (Records slice; (slice = ledger_records(ledger, arena, query)).count > 0; arena_reset(arena)) {
+    for (Records slice; (slice = ledger_records(ledger, arena, query)).count > 0;
+         arena_reset(arena)) {
         ledger_load(ledger, arena, slice);
         for (size_t i = 0; i < slice.count; i++)
             add_record(hash, arena, &slice.items[i]);
@@ -107,7 +108,8 @@ documents_fingerprint(const Document *documents, size_t count)
     XXH3_state_t *hash = hash_new();
     for (const Document *one = documents; one < documents + count; one++) {
         ADD_NUMBERS(hash, one->version, one->saved_at);
-        ADD_TEXTS(hash, text_of(one->key.tenant), text_of(one->key.kind), text_of(one->key.name), one->body);
+        ADD_TEXTS(hash, text_of(one->key.tenant), text_of(one->key.kind), text_of(one->key.name),
+                  one->body);
     }
     return hash_finish(hash);
 }

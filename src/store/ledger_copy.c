@@ -44,7 +44,8 @@ copy_records(const Copy *copy)
 {
     Arena *arena = copy->arena;
     Records slice = ledger_records(
-        copy->from, arena, (RecordQuery){ .after = ledger_tally(copy->to)->last_record, .limit = SLICE });
+        copy->from, arena,
+        (RecordQuery){ .after = ledger_tally(copy->to)->last_record, .limit = SLICE });
     ledger_load(copy->from, arena, slice);
     Staged *staged = arena_array(arena, Staged, slice.count);
     for (size_t i = 0; i < slice.count; i++) {
@@ -52,7 +53,8 @@ copy_records(const Copy *copy)
         record->seq = 0;
         record->lines = (Text){ 0 };
         record->state = (RecordState){ RECORD_AWAIT };
-        staged[i] = (Staged){ record, record->content.kind ? json_text(arena, record->content) : (Text){ 0 } };
+        staged[i] = (Staged){ record, record->content.kind ? json_text(arena, record->content)
+                                                           : (Text){ 0 } };
     }
     ledger_stage(copy->to, value_list(NULL, 0), staged, slice.count);
     for (size_t i = 0; i < slice.count; i++)
@@ -106,8 +108,11 @@ ledger_copy(Ledger *from, Ledger *to, CopyWatcher watcher, GError **error)
     static const struct {
         bool (*copy)(const Copy *copy);
         int times; /* in one transaction */
-    } stages[] = { { copy_source_job, SLICE }, { copy_target_job, SLICE }, { copy_records, 1 },
-                   { copy_log_entry, SLICE },  { copy_push, SLICE } };
+    } stages[] = { { copy_source_job, SLICE },
+                   { copy_target_job, SLICE },
+                   { copy_records, 1 },
+                   { copy_log_entry, SLICE },
+                   { copy_push, SLICE } };
     g_autoptr(Arena) arena = arena_new();
     const Copy copy = { from, to, arena };
     ledger_begin(to);

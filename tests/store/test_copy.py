@@ -26,9 +26,9 @@ def test_everything_goes_there_and_back_and_nothing_is_sent_again(flow, mongod):
     lines = [{"price": Decimal("0.00000001")}, {"price": 10**40}]
     source = {"flatten": {"path": "lines"}}
     flow.rows = numbered(2, lines=lines)
-    flow.define(source=source, keep={"jobs": "1ms", "logs": "1ms", "content": "1ms"})
-    flow.run()
+    flow.define(source=source, keep={"jobs": "1s", "logs": "1s", "content": "1s"})
     flow.run("--tenant", "乙")
+    wait_until(lambda: flow.run() and flow.records()[0]["content"] is None, "pruning")
     flow.rows = numbered(6, lines=lines)
     flow.define(source=source, to={"batch": 2, "headers": {"X-Key": "{{ secret.key }}"}})
     flow.erp.script(Drop())

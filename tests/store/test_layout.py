@@ -12,9 +12,10 @@ from support.waiting import wait_for_value
 TIMES = ["created_at", "handle_at", "active_begin", "active_end", "active_time"]
 DISPATCH = ["dispatch_begin", "dispatch_end", "dispatch_time"]
 JOB = ["_id", "status", "api", "params", "history", "retries", "result", "SDK", *TIMES, *DISPATCH]
+LINKS = ["relation_id", "source_job_id", "target_job_id"]
+OUTCOME = ["response", "response_at", "result", *DISPATCH]
 FIELDS = {
-    "ADATA": "_id id number content status relation_id response response_at created_at".split()
-    + ["source_job_id", "target_job_id", "result", *DISPATCH],
+    "ADATA": ["_id", "id", "number", "content", "status", "created_at", *LINKS, *OUTCOME],
     "LOG": ["_id", "text", "content", "status", "created_at"],
     "SJOB": [*JOB, "count"],
     "TJOB": [*JOB, "ids", "data_range", "response"],
@@ -127,9 +128,8 @@ def test_a_reset_and_pruning_leave_nothing_behind(flow, mongod):
     flow.define(keep={"content": "1h"})
     flow.run()
     assert database.orders_TEXT.count_documents({}) == 2
-    flow.define(keep={"content": "1ms", "jobs": "1ms"})
-    flow.run()
-    assert database.orders_TEXT.count_documents({}) == 0
+    flow.define(keep={"content": "1s", "jobs": "1s"})
+    wait_for_value(lambda: flow.run() and database.orders_TEXT.count_documents({}), 0)
     assert database.orders_ADATA.find_one()["content"] is None
 
     flow.tenon.crash("erase.before-sweep", "apply", "flow.yaml", "--reset-state")

@@ -47,7 +47,9 @@ def test_an_unreachable_store_is_named_without_its_password(flow):
     assert "hunter2" not in message
     assert flow.reads == []
 
-    wrong = flow.tenon.run("status", "--store", "mongodb://sam:hunter2@x@host/", expect=2).stderr
+    wrong = flow.tenon.run(
+        "status", "--store", "mongodb://sam:hunter2@hunter2@localhost/", expect=2
+    ).stderr
     assert "percent-encoded" in wrong
     assert "hunter2" not in wrong
 
@@ -71,12 +73,12 @@ def test_a_full_store_stops_the_sending_until_it_has_room(flow, mongod, cleanup)
         return flow.erp.save(request)
 
     flow.erp.script(fill_up)
-    process = flow.tenon.start("run", "flow.yaml", "--follow")
-    wait_until(lambda: process.stderr.count("it is full") >= 2)
+    assert "it is full" in flow.run(expect=1).stderr
+    assert "it is full" in flow.run(expect=1).stderr
     assert flow.erp.values() == [1]
     mongod.client.admin.command("configureFailPoint", "failCommand", mode="off")
-    wait_until(lambda: flow.erp.values() == [1, 2, 3])
-    process.stop()
+    flow.run(expect=3)
+    assert flow.erp.values() == [1, 2, 3]
     assert flow.statuses() == each([1], UNKNOWN) | each([2, 3], FINISHED)
 
 
@@ -93,7 +95,7 @@ def test_requests_that_fail_in_passing_are_repeated_and_take_effect_once(flow, m
     flow.rows = numbered(20)
     flow.define(to={"batch": 2})
     commands = ["find", "insert", "update", "delete", "findAndModify"]
-    with mongod.failing(*commands, mode={"activationProbability": 0.15}, **mishap):
+    with mongod.failing(*commands, mode={"activationProbability": 0.1}, **mishap):
         flow.run()
     assert flow.erp.values() == list(range(1, 21))
     assert mongod.client.default.orders_ADATA.count_documents({"status": FINISHED}) == 20

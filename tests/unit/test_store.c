@@ -146,8 +146,11 @@ documents_have_versions_and_refuse_a_stale_writer(void **state G_GNUC_UNUSED)
 static void
 documents_are_listed_in_order_of_key(void **state G_GNUC_UNUSED)
 {
-    const DocumentKey keys[] = { { "", flow, "z" }, { "B", flow, "a" }, { "a", flow, "a" },
-                                 { "a", flow, "a-" }, { "甲", flow, "a" } };
+    const DocumentKey keys[] = { { "", flow, "z" },
+                                 { "B", flow, "a" },
+                                 { "a", flow, "a" },
+                                 { "a", flow, "a-" },
+                                 { "甲", flow, "a" } };
     for (size_t i = G_N_ELEMENTS(keys); i-- > 0;)
         assert_true(store_put(store, keys[i], 0, TEXT("x"), KEEP_HISTORY, NULL));
     Document *all = NULL;
@@ -272,8 +275,10 @@ no_value_changes(void **state G_GNUC_UNUSED)
     }
     run = reopened(run, LEDGER_READ);
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-        assert_text(json_text(arena, found(run, arena_printf(arena, "new %zu", i)).content), values[i]);
-        assert_text(json_text(arena, found(run, arena_printf(arena, "changed %zu", i)).content), values[i]);
+        assert_text(json_text(arena, found(run, arena_printf(arena, "new %zu", i)).content),
+                    values[i]);
+        assert_text(json_text(arena, found(run, arena_printf(arena, "changed %zu", i)).content),
+                    values[i]);
         Job job;
         assert_true(ledger_job(run, arena, TARGET_JOB, (Seq)i + 1, JOB_WHOLE, &job));
         assert_text(job.params, values[i]);
@@ -285,8 +290,12 @@ no_value_changes(void **state G_GNUC_UNUSED)
 static void
 deliver(Ledger *run, Record *record, Job *job)
 {
-    RecordState state = { RECORD_QUEUE, .target_job = ledger_next_job(run, TARGET_JOB), .sent_digest = UINT64_MAX };
-    *job = (Job){ TARGET_JOB, .status = JOB_RUNNING, .api = "save", .created_at = clock_wall(),
+    RecordState state = { RECORD_QUEUE, .target_job = ledger_next_job(run, TARGET_JOB),
+                          .sent_digest = UINT64_MAX };
+    *job = (Job){ TARGET_JOB,
+                  .status = JOB_RUNNING,
+                  .api = "save",
+                  .created_at = clock_wall(),
                   .params = TEXT("{ \"not\": compact"),
                   .records = text_of(arena_printf(arena, "%d", (int)record->seq)) };
     ledger_begin_job(run, job, &(Move){ record, state }, 1);
@@ -384,7 +393,8 @@ maybe_key(GRand *dice)
 static RecordStatus
 some_status(GRand *dice)
 {
-    static const RecordStatus statuses[] = { RECORD_AWAIT, RECORD_QUEUE, RECORD_FINISHED, RECORD_WAITING };
+    static const RecordStatus statuses[] = { RECORD_AWAIT, RECORD_QUEUE, RECORD_FINISHED,
+                                             RECORD_WAITING };
     return statuses[g_rand_int_range(dice, 0, G_N_ELEMENTS(statuses))];
 }
 
@@ -394,7 +404,8 @@ change_something(Ledger *ledger, Model *model, GRand *dice)
     size_t pick = g_rand_int_range(dice, 0, (int)MIN(model->count + 2, MODEL_SIZE));
     Record *record = &model->records[MIN(pick, model->count)];
     if (pick >= model->count)
-        *record = (Record){ .id = text_of(arena_printf(arena, "%s%zu", keys[pick % KEYS], 99 - model->count++)) };
+        *record = (Record){ .id = text_of(arena_printf(arena, "%s%zu", keys[pick % KEYS],
+                                                       99 - model->count++)) };
     if (record->seq == 0 || g_rand_int_range(dice, 0, 3) == 0) {
         record->number = maybe_key(dice);
         stage(ledger, record, arena_printf(arena, "%u", g_rand_int(dice)));

@@ -133,7 +133,8 @@ backup(const Call *call, GError **error)
 static bool
 copy_store(const Call *call, GError **error)
 {
-    return ops_store_copy(call->ops, call_text(call, "from"), call_text(call, "to"), call->report, error);
+    return ops_store_copy(call->ops, call_text(call, "from"), call_text(call, "to"), call->report,
+                          error);
 }
 
 const Operation flow_operations[] = {
@@ -191,6 +192,7 @@ const Operation flow_operations[] = {
       PARAMETERS({ "folder", "DIR", "The new folder.", IS_NEEDED }), backup },
     { "store copy", NULL, 0, "Copy a store that is not in use into another, and verify it.",
       PARAMETERS({ "from", "FROM", "A folder, or a mongodb:// URL.", IS_NEEDED },
-                 { "to", "TO", "The same, of an empty store.", IS_NEEDED }), copy_store },
+                 { "to", "TO", "The same, of an empty store.", IS_NEEDED }),
+      copy_store },
     { 0 },
 };

@@ -53,13 +53,24 @@ default_option(mongoc_uri_t *uri, const char *option, int32_t value)
     mongoc_uri_set_option_as_int32(uri, option, mongoc_uri_get_option_as_int32(uri, option, value));
 }
 
+/* The library would take the tail of a password with a bare @ or / in it for a host's name. */
+static mongoc_uri_t *
+parse_url(const char *url)
+{
+    const char *rest = strstr(url, "://") + strlen("://");
+    const char *last_at = strrchr(rest, '@');
+    return last_at && last_at != strpbrk(rest, "@/?")
+               ? NULL
+               : mongoc_uri_new_with_error(url, &(bson_error_t){ 0 });
+}
+
 Client *
 client_new(const char *url)
 {
     mongoc_init();
     mongoc_log_set_handler(ignore_log, NULL);
     Client *client = g_new(Client, 1);
-    *client = (Client){ mongoc_uri_new_with_error(url, &(bson_error_t){ 0 }),
+    *client = (Client){ parse_url(url),
                         .idle = lru_new(IDLE_CLIENTS, (GDestroyNotify)mongoc_client_destroy),
                         .lock = PTHREAD_MUTEX_INITIALIZER };
     if (!client->uri)
@@ -213,7 +224,7 @@ perform(const Request *request, Attempt attempt, GError **error)
         error_set(error, ERROR_INVALID, "the store's URL is not a valid MongoDB URL");
         return error_hint(
             error,
-            "it reads mongodb://USER:PASSWORD@HOST:PORT/?OPTIONS, with any of :/?#[]@%% in the password percent-encoded");
+            "it reads mongodb://USER:PASSWORD@HOST:PORT/?OPTIONS, with any of :/?#[]@%% in a password or option percent-encoded");
     }
     Micros began = clock_monotonic();
     bson_error_t cause = { 0 };
