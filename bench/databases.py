@@ -23,6 +23,7 @@ REPLICATION_SETTINGS = {
     "max_replication_slots": 120,
     "max_logical_replication_workers": 120,
     "max_worker_processes": 130,
+    "max_sync_workers_per_subscription": 1,
     "logical_decoding_work_mem": "1GB",
     # By default a worker that is enabled may wait five seconds to be started.
     "wal_retrieve_retry_interval": "10ms",
@@ -93,6 +94,7 @@ class Replication:
                 f"CREATE SUBSCRIPTION t{number} CONNECTION '{self.master.url}'"
                 f" PUBLICATION t{number} WITH (binary = true)"
             )
+        for tenant in self.tenants.values():
             copying = partial(
                 tenant.rows, "SELECT FROM pg_subscription_rel WHERE srsubstate <> 'r'"
             )

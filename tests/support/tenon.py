@@ -81,8 +81,9 @@ class Process:
         self._child.send_signal(number)
 
     def stop(self, expect: int | None = 0, timeout: float = 30) -> "Process":
-        self.send_signal(signal.SIGTERM)
+        # In this order: a SIGCONT during the exit would hang the leak checker.
         self.send_signal(signal.SIGCONT)
+        self.send_signal(signal.SIGTERM)
         return self.wait(expect, timeout)
 
     def kill(self) -> None:

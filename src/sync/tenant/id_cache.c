@@ -80,7 +80,9 @@ read_map(IdCache *cache, Postgres *tenant, const Binding *binding, GError **erro
     for (int row = 0; row < PQntuples(rows); row++) {
         int table = shape_find_table(&binding->shape, result_string(rows, row, 0));
         Text keys = result_text(rows, row, 1), locals = result_text(rows, row, 2);
-        for (size_t at = 0; table != NOWHERE && cache->tables[table] && at < keys.size; at += 8) {
+        for (size_t at = 0;
+             table != NOWHERE && cache->tables[table] && at < MIN(keys.size, locals.size);
+             at += 8) {
             int64_t key = 0, local = 0;
             memcpy(&key, keys.data + at, sizeof key);
             memcpy(&local, locals.data + at, sizeof local);
