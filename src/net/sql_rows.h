@@ -80,7 +80,7 @@ sql_rows_add(SqlRows *rows, Arena *arena, const SqlRequest *request)
     if (rows->count == rows->capacity) {
         rows->capacity = MAX(4 * rows->capacity, 16);
         Text *cells = arena_alloc(arena, rows->capacity * rows->width * sizeof(Text));
-        if (rows->count)
+        if (rows->cells)
             memcpy(cells, rows->cells, rows->count * rows->width * sizeof(Text));
         rows->cells = cells;
     }

@@ -36,6 +36,20 @@ def test_a_column_that_a_record_leaves_out_is_left_alone(tenon, kind, create):
     ]
 
 
+def test_a_later_batch_is_not_cut_to_the_sizes_of_the_first(tenon, kind, create):
+    database = create("""CREATE TABLE t (k varchar(30) PRIMARY KEY, s text, d decimal(60, 25),
+        f double precision, u decimal(20), at timestamp(6))""")
+    small = ["a", Decimal(1), 1.0, None, None]
+    large = ["货" * 9000, Decimal(f"{'9' * 35}.{'1' * 25}"), 1e-300, Decimal(2**64 - 1)]
+    large.append(datetime.datetime(2026, 1, 31, 8, 0, 0, 1))
+    rows = [("a", *small), ("b", *small), ("c" * 30, *large), ("d", *small)]
+    database.execute("INSERT INTO t (k) VALUES (%s), (%s), (%s), (%s)", [row[0] for row in rows])
+    names = ["k", "s", "d", "f", "u", "at"]
+    records = [{n: v and str(v) for n, v in zip(names, row, strict=True)} for row in rows]
+    tenon.run("run", writing(tenon, kind, records, batch=2))
+    assert database.rows("SELECT * FROM t ORDER BY k") == rows
+
+
 def test_a_bad_row_fails_alone_with_its_reason(tenon, kind, create):
     database = create(ITEMS + "; INSERT INTO t (code, name, email) VALUES ('X', 'x', 'taken')")
     bad = {
@@ -145,7 +159,7 @@ def test_references_resolve_in_any_order_within_a_batch(tenon, kind, create):
     database = tree(kind, create)
     links = {"leaf": "mid", "stray": "gone", "mid": "root", "root": None}
     records = [{"tenant": 1, "code": c, "parent": p and [1, p]} for c, p in links.items()]
-    records.append({"tenant": 2, "code": "mid", "parent": None})
+    records.append({"tenant": 2, "code": "mid", "parent": [2, ""]})
     path = writing(tenon, kind, records, key=["tenant", "code"], refs=PARENT)
     tenon.run("run", path, expect=3)
     ((place, reason),) = problems(tenon).items()

@@ -124,7 +124,7 @@ def test_a_crash_loses_no_file_and_doubles_no_record(tenon):
     assert rows(tenon) == [f"{n},x" for n in range(6)]
 
 
-@pytest.mark.parametrize("path", ["in/*.csv", "in/a.csv"])
+@pytest.mark.parametrize("path", ["in/*.csv", pytest.param("in/a.csv", marks=pytest.mark.soak)])
 def test_a_followed_file_is_taken_only_once_it_is_complete(tenon, path):
     def polls():
         return len(tenon.json("jobs", "f", "--kind", "source"))

@@ -22,6 +22,14 @@ seek(const Layout *layout, Arena *arena, const Reference *reference, Value value
     return true;
 }
 
+/* A spreadsheet leaves a root's parent blank, and a compound key has its scope before that. */
+static bool
+refers_to_nothing(Value value)
+{
+    Value last = value.kind == VALUE_LIST && value.size > 0 ? value.items[value.size - 1] : value;
+    return value_is_absent(last) || (last.kind == VALUE_TEXT && last.size == 0);
+}
+
 static bool
 take_member(const Layout *layout, Arena *arena, const SqlColumn *column, const Member *member,
             Row *row, GError **error)
@@ -36,7 +44,9 @@ take_member(const Layout *layout, Arena *arena, const SqlColumn *column, const M
         return fail(error, ERROR_FAILED, "two fields name the column \"%s\"", column->name);
     row->given[index] = 1;
     Value value = row->values[index] = member->value;
-    const Reference *reference = value_is_absent(value) ? NULL : layout_reference(layout, column);
+    const Reference *reference = layout_reference(layout, column);
+    if (reference && refers_to_nothing(value))
+        return true;
     bool fits = reference ? seek(layout, arena, reference, value, row, error)
                           : cell_from_value(layout->session, arena, column, value,
                                             &row->cells[index], error);
