@@ -99,7 +99,12 @@ def test_a_deadlock_is_tried_again(tenon, kind, create):
 
 
 @pytest.mark.parametrize(
-    ("kind", "query"), [("postgres", ""), ("mysql", "?ssl-mode=required"), pytest.param("mysql", "", marks=pytest.mark.soak)]
+    ("kind", "query"),
+    [
+        ("postgres", ""),
+        ("mysql", "?ssl-mode=required"),
+        pytest.param("mysql", "", marks=pytest.mark.soak),
+    ],
 )
 def test_a_stop_ends_a_wait_for_a_lock(tenon, kind, create, query):
     database = create(TABLE + "; INSERT INTO t (code, n) VALUES ('A', 0)")
