@@ -24,6 +24,7 @@ typedef struct {
     RequestConfig request;
     const Expr *token; /* NULL: the reply's cookies */
     const Expr *expires_in;
+    const Expr *refresh_token, *next_refresh_token;
     const Parameters *send;
     bool is_signed;
 } LoginConfig;

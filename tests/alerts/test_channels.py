@@ -11,6 +11,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from flow.http_flows import stored_bytes
 from support.http_server import Reply
 from support.processes import reserve_port
 from vendors.flows import write_all
@@ -95,7 +96,7 @@ def test_a_refusal_shows_the_bots_words_and_neither_token_nor_secret(tenon, desk
     shown += tenon.run("alert", "test", "on-call", "--debug", expect=1).stderr
     assert "gone" in shown
     assert "sign not match" in shown
-    kept = b"".join(path.read_bytes() for path in tenon.store.rglob("*") if path.is_file())
+    kept = stored_bytes(tenon)
     assert not any(part in shown or part.encode() in kept for part in (TOKEN, "SEC-another"))
 
 

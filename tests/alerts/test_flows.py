@@ -45,6 +45,11 @@ def test_a_problem_is_told_again_for_a_new_cause_or_twice_the_count(desk):
     assert told == [("new", 3), ("worse", 6), ("worse", 7)]
 
 
+def test_causes_that_were_not_all_counted_say_so(desk):
+    desk.run(*desk.alert(), desk.flow({f"A{n}": "no" for n in range(2001)}))
+    assert "2001 records failed\n- 2000+ × no" in desk.messages()[0]["text"]
+
+
 def test_a_problem_that_lasts_brings_a_reminder(desk):
     desk.follow(*desk.alert(remind="1s"), desk.flow({"A": "no"}))
     desk.await_told("lasting", "error")

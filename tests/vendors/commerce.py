@@ -171,6 +171,7 @@ class Jushuitan(Simulator):
         self.times = []
         return [
             "/openWeb/auth/getInitToken",
+            "/openWeb/auth/refreshToken",
             "/open/orders/single/query",
             "/open/jushuitan/orders/upload",
         ]
@@ -182,10 +183,7 @@ class Jushuitan(Simulator):
         assert all(form.values())
         assert abs(int(form["timestamp"]) - time.time()) < 600
         if "Token" in request.path:
-            assert (form["grant_type"], len(form["code"])) == ("authorization_code", 6)
-            self.logins += 1
-            self.token = f"token-number-{self.logins}"
-            return {"code": 0, "data": {"access_token": self.token, "expires_in": 2592000}}
+            return self.grant(form, "refresh" in request.path)
         if form["access_token"] != self.token:
             return {"code": 100, "msg": "token 超时"}
         self.times.append(request.received_at)
@@ -194,6 +192,18 @@ class Jushuitan(Simulator):
         assert form["version"] == "2"
         asked = exact_json.loads(form["biz"])
         return {"code": 0, "data": (self.upload if "upload" in request.path else self.query)(asked)}
+
+    def grant(self, form, refreshes):
+        if refreshes:
+            assert (form["grant_type"], form["scope"]) == ("refresh_token", "all")
+            if form["refresh_token"] != f"refresh-number-{self.logins}":
+                return {"code": 140, "msg": "refresh_token 无效"}
+        else:
+            assert (form["grant_type"], len(form["code"])) == ("authorization_code", 6)
+        self.logins += 1
+        self.token = f"token-number-{self.logins}"
+        tokens = {"access_token": self.token, "refresh_token": f"refresh-number-{self.logins}"}
+        return {"code": 0, "data": tokens | {"expires_in": 2592000}}
 
     def query(self, asked):
         number, size = asked["page_index"], asked["page_size"]

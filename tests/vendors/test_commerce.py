@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from flow.http_flows import stored_bytes
 from support import exact_json
 from vendors.commerce import SECRET, Flagship, JackYun, Jushuitan, WangDianTong, ago
 from vendors.flows import (
@@ -137,6 +138,15 @@ def test_jushuitan_goes_on_from_the_last_version(tenon, http_server):
     assert exact_json.loads(http_server.requests[0].form["biz"])["start_ts"] == 8_000_000_049
 
 
+def test_jushuitans_refresh_token_is_followed_by_its_successors(tenon, http_server):
+    shop = Jushuitan(http_server, orders("o_id", 2))
+    for _ in range(2):
+        read(tenon, shop, BY_TIME, login="refresh", refresh_token="refresh-number-0")
+        shop.token = "lapsed"
+    assert (written(tenon), shop.logins) == (shop.rows, 2)
+    assert b"refresh-number" not in stored_bytes(tenon)
+
+
 def test_jushuitan_fails_where_one_version_fills_a_page(tenon, http_server):
     shop = Jushuitan(http_server, [{"o_id": n, "so_id": f"S{n}", "ts": 7} for n in range(3)])
     flow = reading("jushuitan", {"api": "orders/single/query", "page_size": 2})
@@ -189,6 +199,6 @@ def test_a_refused_address_blames_no_record(tenon, http_server):
 def test_a_typed_secret_is_kept_nowhere(tenon, http_server):
     shown = read(tenon, Flagship(http_server, orders("trade_no", 1)), ORDERS).stderr
     shown += tenon.run("export").stdout + tenon.run("jobs", "read", "--json").stdout
-    kept = b"".join(path.read_bytes() for path in tenon.store.rglob("*") if path.is_file())
+    kept = stored_bytes(tenon)
     assert "{{ secret." in shown
     assert not any(part in shown or part.encode() in kept for part in (SECRET, "pepper"))

@@ -53,9 +53,12 @@ draft_in(const HttpEndpoint *endpoint, const char *refresh_token, const Scope *s
          GError **error)
 {
     const AuthConfig *auth = endpoint->access->auth;
-    return auth->oauth2
-               ? draft_oauth(endpoint, refresh_token, scope, draft, error)
-               : endpoint_draft_aside(endpoint, &auth->login->request, scope, draft, error);
+    if (auth->oauth2)
+        return draft_oauth(endpoint, refresh_token, scope, draft, error);
+    Scope inner = *scope;
+    if (refresh_token)
+        inner.names = value_with(scope->arena, scope->names, TEXT("refresh_token"), value_string(refresh_token));
+    return endpoint_draft_aside(endpoint, &auth->login->request, &inner, draft, error);
 }
 
 bool
@@ -79,7 +82,8 @@ digest_of(Arena *arena, Value value)
 bool
 grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GError **error)
 {
-    const OAuthConfig *oauth = endpoint->access->auth->oauth2;
+    const AuthConfig *auth = endpoint->access->auth;
+    const OAuthConfig *oauth = auth->oauth2;
     /* With the clock stopped, a login that signs the time is the same request each time. */
     ExprHost host = *endpoint->context->host;
     host.now = SECOND;
@@ -88,9 +92,8 @@ grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GEr
     const char *first = NULL;
     const char *client = NULL;
     Draft draft;
-    if ((oauth
-         && (!endpoint_text(endpoint, arena, oauth->refresh_token, &first, error)
-             || !endpoint_text(endpoint, arena, oauth->client_id, &client, error)))
+    if (!endpoint_text(endpoint, arena, oauth ? oauth->refresh_token : auth->login->refresh_token, &first, error)
+        || (oauth && !endpoint_text(endpoint, arena, oauth->client_id, &client, error))
         || !draft_in(endpoint, first, &scope, &draft, error))
         return false;
 
@@ -159,6 +162,14 @@ grant_teach(const HttpEndpoint *endpoint, const Grant *grant)
         teach_cookies(redactor, grant->token);
 }
 
+/* Missing where the reply, or the definition, does not say. */
+static Value
+said(const Expr *expr, const Scope *scope)
+{
+    Value value;
+    return expr && expr_eval_optional(expr, scope, &value, NULL) ? value : VALUE_NONE;
+}
+
 static Grant
 grant_in(const LoginConfig *login, const Answer *answer)
 {
@@ -167,15 +178,9 @@ grant_in(const LoginConfig *login, const Answer *answer)
         return (Grant){ unless_blank(value_get(scope->record, "access_token")),
                         unless_blank(value_get(scope->record, "refresh_token")),
                         good_until(value_get(scope->record, "expires_in"), NEVER) };
-    Value token = VALUE_NONE;
-    Value life = VALUE_NONE;
-    if (!login->token)
-        token = value_string(http_reply_cookies(answer->reply, scope->arena));
-    else if (!expr_eval_optional(login->token, scope, &token, NULL))
-        token = VALUE_NONE;
-    if (login->expires_in && !expr_eval_optional(login->expires_in, scope, &life, NULL))
-        life = VALUE_NONE;
-    return (Grant){ unless_blank(token), NULL, good_until(life, clock_wall() + UNSTATED_SESSION) };
+    Value token = login->token ? said(login->token, scope) : value_string(http_reply_cookies(answer->reply, scope->arena));
+    return (Grant){ unless_blank(token), unless_blank(said(login->next_refresh_token, scope)),
+                    good_until(said(login->expires_in, scope), clock_wall() + UNSTATED_SESSION) };
 }
 
 /* Only its keys are shown, since the token may be in it under another name. */

@@ -21,7 +21,7 @@ bool grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee
 /* How the reply is read. */
 RequestConfig grant_request(const HttpEndpoint *endpoint);
 
-/* `refresh_token` is NULL for a login or for client credentials. */
+/* `refresh_token` is NULL unless the definition gives a first one. */
 bool grant_draft(const HttpEndpoint *endpoint, const char *refresh_token, Arena *arena,
                  Draft *draft, GError **error);
 

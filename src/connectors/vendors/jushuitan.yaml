@@ -26,7 +26,7 @@ connection:
 logins:
   own_app:
     auth:
-      login:
+      login: &login
         url: openWeb/auth/getInitToken
         # Any six characters will do. These stay the same for the same instant.
         form: { grant_type: authorization_code, code: "{{ (now() | md5)[:6] }}" }
@@ -36,6 +36,15 @@ logins:
         token: data.access_token
         expires_in: data.expires_in
         send: { form: { access_token: "{{ token }}" } }
+  refresh:
+    secrets: [secret, refresh_token]
+    auth:
+      login:
+        <<: *login
+        url: openWeb/auth/refreshToken
+        form: { grant_type: refresh_token, refresh_token: "{{ refresh_token }}", scope: all }
+        refresh_token: "{{ inputs.refresh_token }}"
+        next_refresh_token: data.refresh_token
   token:
     secrets: [secret, access_token]
     auth: { sign: { send: { form: { access_token: "{{ inputs.access_token }}" } } } }

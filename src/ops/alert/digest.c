@@ -41,13 +41,16 @@ static void
 append_causes(GString *out, Arena *arena, Value problem, const Style *style)
 {
     Value causes = value_get(problem, "causes");
+    int64_t uncounted = value_get_integer(problem, "count", 0);
+    for (size_t i = 0; i < causes.size; i++)
+        uncounted -= value_get_integer(causes.items[i], "count", 0);
     for (size_t i = 0; i < MIN(causes.size, style->causes); i++) {
         Value cause = causes.items[i];
         const char *text =
             text_excerpt(arena, text_of(text_in(cause, "text")), style->cause_characters);
         const char *example = text_in(cause, "example");
         if (example)
-            g_string_append_printf(out, "- %s × %s (as for %s)\n", text_in(cause, "count"), text,
+            g_string_append_printf(out, "- %s%s × %s (as for %s)\n", text_in(cause, "count"), uncounted > 0 ? "+" : "", text,
                                    example);
         else
             g_string_append_printf(out, "- %s\n", text);
