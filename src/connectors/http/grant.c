@@ -57,7 +57,8 @@ draft_in(const HttpEndpoint *endpoint, const char *refresh_token, const Scope *s
         return draft_oauth(endpoint, refresh_token, scope, draft, error);
     Scope inner = *scope;
     if (refresh_token)
-        inner.names = value_with(scope->arena, scope->names, TEXT("refresh_token"), value_string(refresh_token));
+        inner.names = value_with(scope->arena, scope->names, TEXT("refresh_token"),
+                                 value_string(refresh_token));
     return endpoint_draft_aside(endpoint, &auth->login->request, &inner, draft, error);
 }
 
@@ -92,7 +93,8 @@ grant_identify(const HttpEndpoint *endpoint, Arena *arena, Grantee *grantee, GEr
     const char *first = NULL;
     const char *client = NULL;
     Draft draft;
-    if (!endpoint_text(endpoint, arena, oauth ? oauth->refresh_token : auth->login->refresh_token, &first, error)
+    if (!endpoint_text(endpoint, arena, oauth ? oauth->refresh_token : auth->login->refresh_token,
+                       &first, error)
         || (oauth && !endpoint_text(endpoint, arena, oauth->client_id, &client, error))
         || !draft_in(endpoint, first, &scope, &draft, error))
         return false;
@@ -178,7 +180,8 @@ grant_in(const LoginConfig *login, const Answer *answer)
         return (Grant){ unless_blank(value_get(scope->record, "access_token")),
                         unless_blank(value_get(scope->record, "refresh_token")),
                         good_until(value_get(scope->record, "expires_in"), NEVER) };
-    Value token = login->token ? said(login->token, scope) : value_string(http_reply_cookies(answer->reply, scope->arena));
+    Value token = login->token ? said(login->token, scope)
+                               : value_string(http_reply_cookies(answer->reply, scope->arena));
     return (Grant){ unless_blank(token), unless_blank(said(login->next_refresh_token, scope)),
                     good_until(said(login->expires_in, scope), clock_wall() + UNSTATED_SESSION) };
 }

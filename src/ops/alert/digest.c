@@ -50,8 +50,8 @@ append_causes(GString *out, Arena *arena, Value problem, const Style *style)
             text_excerpt(arena, text_of(text_in(cause, "text")), style->cause_characters);
         const char *example = text_in(cause, "example");
         if (example)
-            g_string_append_printf(out, "- %s%s × %s (as for %s)\n", text_in(cause, "count"), uncounted > 0 ? "+" : "", text,
-                                   example);
+            g_string_append_printf(out, "- %s%s × %s (as for %s)\n", text_in(cause, "count"),
+                                   uncounted > 0 ? "+" : "", text, example);
         else
             g_string_append_printf(out, "- %s\n", text);
     }
