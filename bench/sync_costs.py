@@ -63,7 +63,7 @@ def idle_instances(bench: Bench) -> Sample:
         scratch_folder() as folder,
         Postgres(folder / "postgres", {"fsync": "off"}) as cluster,
         Redis(folder / "redis") as redis,
-        MockApi(0, dict) as shop,
+        MockApi(0, lambda _: {}) as shop,
         bench.tenon() as tenon,
     ):
         master = cluster.create_database(MASTER_SCHEMA)

@@ -65,7 +65,7 @@ class Mongod(MongoServer):
     @contextmanager
     def failing(self, *commands: str, mode: object = "alwaysOn", **how: object) -> Iterator[None]:
         """Makes tenon's commands fail, as MongoDB's fail point `failCommand` describes."""
-        data = {"failCommands": commands, "appName": "tenon", **how}
+        data: dict[str, object] = {"failCommands": commands, "appName": "tenon", **how}
         self.client.admin.command("configureFailPoint", "failCommand", mode=mode, data=data)
         try:
             yield

@@ -85,7 +85,7 @@ class Client:
     def finish(self, started: Answer) -> Any:
         (task,) = started.json["items"]
         path = f"/tasks/{task['id']}"
-        wait_until(lambda: self.get(path, wait=5)[0]["state"] != "running", "the task's end")
+        wait_until(lambda: str(self.get(path, wait=5)[0]["state"]) != "running", "the task's end")
         return self.get(path)[0]
 
     def sign_in(self, answer: Answer) -> "Client":

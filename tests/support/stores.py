@@ -21,7 +21,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "stores(*kinds): runs once on each of these stores")
     config.addinivalue_line("markers", "mongodb: starts MongoDB servers of its own")
-    config.stash[LEFT_OUT] = []
+    config.stash[LEFT_OUT] = list[str]()
     if os.environ.get("CI") and not find_program("mongod"):
         raise pytest.UsageError(f"CI needs a MongoDB server: {HOW_TO_GET_ONE}")
 
@@ -52,7 +52,7 @@ def needs_mongod(item: pytest.Item) -> bool:
     return bool(asks) or kind_of(item) == "mongodb"
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(trylast=True)  # type: ignore[misc]
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     unfit = [it for it in items if it.get_closest_marker("sqlite_only") and kind_of(it) != "sqlite"]
     lacking = [] if find_program("mongod") else [it for it in items if needs_mongod(it)]
@@ -63,7 +63,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = [item for item in items if item not in unwanted]
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True)  # type: ignore[misc]
 def pytest_testnodedown(node: Any) -> None:
     node.config.stash[LEFT_OUT] = getattr(node, "workeroutput", {}).get("left_out", [])
 

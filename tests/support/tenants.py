@@ -46,7 +46,7 @@ class Saas:
             "migrations": [file for file in files if file.endswith(".sql")],
             "flows": [file for file in files if file.endswith(".yaml")],
         }
-        definition = {"plugin": name, **listed, **keys}
+        definition: dict[str, Any] = {"plugin": name, **listed, **keys}
         self.tenon.run("apply", self.tenon.write(f"plugins/{name}/plugin.yaml", definition))
 
     def order(self, name: str = "acme", number: object = 1001, *plugins: str) -> list[object]:

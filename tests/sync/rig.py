@@ -31,7 +31,7 @@ class Rig:
 
     @property
     def a(self):
-        return list(self.tenants.values())[0]
+        return next(iter(self.tenants.values()))
 
     @property
     def b(self):

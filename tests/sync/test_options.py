@@ -179,7 +179,8 @@ def test_dropped_master_column_is_named_and_shifts_no_value(solo):
     solo.add_user("ann")
     solo.run()
     solo.master.execute("""UPDATE users SET phone = 'p', password = 'w';
-        ALTER TABLE users DROP email; ALTER TABLE users ADD extra text; UPDATE users SET nickname = 'n'""")
+        ALTER TABLE users DROP email; ALTER TABLE users ADD extra text;
+        UPDATE users SET nickname = 'n'""")
     assert '"email"' in solo.run(expect=1).stderr
     assert '"email"' in solo.status()[None]["error"]
     solo.define_table("users", exclude=["resetToken", "email"])
