@@ -7,12 +7,12 @@ import statistics
 import sys
 from pathlib import Path
 
-from bench import connectors, flows, stores, sync_costs, syncs, vendors
+from bench import api, connectors, flows, stores, sync_costs, syncs, vendors
 from bench.measure import Bench, Sample, Side, Workload
 from support.processes import run_interruptibly
 from support.tenon import REPOSITORY
 
-MODULES = (flows, stores, connectors, vendors, syncs, sync_costs)
+MODULES = (flows, stores, connectors, vendors, syncs, sync_costs, api)
 WORKLOADS = {each.name: each for module in MODULES for each in module.WORKLOADS}
 ROW = "{:24}{:>11} {:10}{:>5}  {:21}{:>11}{:>5}{:>8}  {}"
 
@@ -66,6 +66,8 @@ def result_row(workload: Workload, ours: Sample, theirs: Sample | None = None) -
             targets[f"{workload.least_ratio}x"] = ratio >= workload.least_ratio
     if workload.most:
         targets[f"{workload.most:g} {workload.unit}"] = ours.value <= workload.most
+    if workload.most_value:
+        targets[f"{workload.most_value} {workload.unit}"] = ours.value <= workload.most_value
     if workload.most_mib and ours.peak_mib:
         targets[f"{workload.most_mib} MiB"] = ours.peak_mib <= workload.most_mib
     verdict = ", ".join(f"{name} {'met' if met else 'MISSED'}" for name, met in targets.items())

@@ -65,6 +65,7 @@ class Workload:
     least_ratio: float = 0
     most_mib: float | None = None
     runs: int = 3
+    most_value: float | None = None
     most: float | None = None  # a target in the workload's own unit
 
 

@@ -23,6 +23,7 @@ typedef struct ConnectorContext {
     Store *store;
     const char *tenant, *flow;
     const char *folder; /* what relative paths start from */
+    const struct Fence *fence; /* that every path and address must pass; see net/fence.h */
     Limits limits;
     const Cancel *stop;
     Value line_paths;   /* those that the source's `flatten` follows, each a list of keys */

@@ -11,6 +11,7 @@ typedef struct {
     const char *proxy;
     const char *ca_file;
     const char *certificate, *key, *key_password;
+    const struct Fence *fence;
 } HttpRoute;
 
 typedef enum {

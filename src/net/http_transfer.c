@@ -124,11 +124,13 @@ count_header(G_GNUC_UNUSED char *line, size_t size, size_t count, void *user)
 }
 
 static int
-about_to_send(void *user, G_GNUC_UNUSED char *remote_address, G_GNUC_UNUSED char *local_address,
-              G_GNUC_UNUSED int remote_port, G_GNUC_UNUSED int local_port)
+about_to_send(void *user, char *remote_address, G_GNUC_UNUSED char *local_address,
+              int remote_port, G_GNUC_UNUSED int local_port)
 // NOLINTEND(readability-non-const-parameter)
 {
     HttpTransfer *transfer = user;
+    if (!fence_guard_admits(&transfer->guard, remote_address, remote_port))
+        return CURL_PREREQFUNC_ABORT;
     if (++transfer->departures == 1 || transfer->request.effect != HTTP_WRITE)
         return CURL_PREREQFUNC_OK;
     transfer->loop->distrusts_kept_connections = true;
@@ -136,7 +138,7 @@ about_to_send(void *user, G_GNUC_UNUSED char *remote_address, G_GNUC_UNUSED char
 }
 
 void
-http_set_route(CURL *easy, const HttpRoute *route, const Url *url)
+http_set_route(CURL *easy, const HttpRoute *route, const Url *url, CurlGuard *guard)
 {
     /* A proxy that the definition names serves every host; the environment's never serves this one.
      */
@@ -144,6 +146,8 @@ http_set_route(CURL *easy, const HttpRoute *route, const Url *url)
         curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy ? route->proxy : "");
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     }
+    *guard = (CurlGuard){ route->fence, route->proxy && *route->proxy };
+    fence_guard_curl(easy, guard);
     /* The system's authorities come from its folder, one as it is needed. With its bundle too,
      * libcurl would parse them all for every connection. */
     curl_easy_setopt(easy, CURLOPT_CAINFO, route->ca_file);
@@ -206,7 +210,7 @@ launch(HttpTransfer *transfer)
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, about_to_send);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
-    http_set_route(easy, &transfer->request.route, &transfer->request.url);
+    http_set_route(easy, &transfer->request.route, &transfer->request.url, &transfer->guard);
     set_method(transfer);
     set_headers(transfer);
     curl_multi_add_handle(transfer->loop->multi, easy);
@@ -272,6 +276,8 @@ static void
 explain(const HttpTransfer *transfer, CURLcode result, HttpReply *reply)
 {
     GError **error = &reply->error;
+    if (fence_guard_refused(&transfer->guard, error))
+        return;
     const char *cause = *transfer->failure ? transfer->failure : curl_easy_strerror(result);
     /* Under TLS 1.3 a server refuses a client's certificate after the client has begun to send, but
      * before it reads any of that. */

@@ -1,6 +1,7 @@
 /* What the loop and its transfers know of each other. Private to the clients of libcurl. */
 #pragma once
 
+#include "net/fence.h"
 #include "net/http.h"
 
 #include <curl/curl.h>
@@ -28,6 +29,7 @@ struct HttpTransfer {
     int departures; /* how often libcurl was about to send it */
     int header_lines;
     bool is_too_large;
+    CurlGuard guard;
     char failure[CURL_ERROR_SIZE];
     HttpCallback callback;
     void *user;
@@ -41,7 +43,7 @@ void http_transfer_free(HttpTransfer *transfer);
 /* Follows a redirect, or calls back and becomes idle. Returns whether it called back. */
 bool http_transfer_ended(HttpTransfer *transfer, CURLcode result);
 
-void http_set_route(CURL *easy, const HttpRoute *route, const Url *url);
+void http_set_route(CURL *easy, const HttpRoute *route, const Url *url, CurlGuard *guard);
 
 /* Whether another try would fail in the same way. */
 bool http_is_lasting(CURLcode result);

@@ -1,5 +1,6 @@
 #include "net/mysql.h"
 
+#include "net/fence.h"
 #include "net/mysql_results.h"
 #include "net/mysql_url.h"
 
@@ -275,6 +276,27 @@ log_in(MysqlLink *link, const MysqlUrl *url, GError **error)
     return error_prefix(error, "cannot connect to %s, port %u: ", url->host, url->port);
 }
 
+/* The library takes no address beside the name. So where the name must match a certificate it is
+ * looked up again, and that match keeps out any other server. */
+static bool
+keep_within(const Fence *fence, Arena *arena, MysqlUrl *url, GError **error)
+{
+    if (url->socket)
+        return fail(error, ERROR_FAILED, "a confined definition's URL may not set socket");
+    const char **files[] = { &url->ca, &url->certificate, &url->key };
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        if (*files[i] && **files[i] != '/')
+            *files[i] = arena_printf(arena, "%s/%s", fence->folder, *files[i]);
+        if (*files[i] && !fence_check_path(fence, *files[i], error))
+            return false;
+    }
+    const char *address = NULL;
+    if (!fence_resolve(fence, arena, url->host, (int)url->port, &address, error))
+        return false;
+    url->host = url->tls == MYSQL_TLS_VERIFIED ? url->host : address;
+    return true;
+}
+
 static void
 start_library(void)
 {
@@ -283,13 +305,13 @@ start_library(void)
 }
 
 MysqlLink *
-mysql_link_open(const char *url, const Cancel *cancel, GError **error)
+mysql_link_open(const char *url, const Fence *fence, const Cancel *cancel, GError **error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     g_autoptr(Arena) arena = arena_new();
     MysqlUrl address;
-    if (!mysql_url_parse(arena, url, &address, error))
+    if (!mysql_url_parse(arena, url, &address, error) || (fence && !keep_within(fence, arena, &address, error)))
         return NULL;
     g_autoptr(MysqlLink) link = g_new(MysqlLink, 1);
     *link =

@@ -85,7 +85,7 @@ is_cancelled(void *cancel, G_GNUC_UNUSED curl_off_t a, G_GNUC_UNUSED curl_off_t 
 }
 
 static bool
-set_server(CURL *easy, const MailServer *server, Arena *arena, GError **error)
+set_server(CURL *easy, const MailServer *server, CurlGuard *guard, Arena *arena, GError **error)
 {
     const char *scheme = g_uri_peek_scheme(server->url) ?: "";
     Url url;
@@ -106,7 +106,7 @@ set_server(CURL *easy, const MailServer *server, Arena *arena, GError **error)
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     /* Or an HTTP proxy would be asked to fetch the URL. */
     curl_easy_setopt(easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
-    http_set_route(easy, &server->route, &url);
+    http_set_route(easy, &server->route, &url, guard);
     return true;
 }
 
@@ -141,8 +141,9 @@ smtp_send(const MailServer *server, const Letter *letter, const Cancel *cancel, 
         recipients = curl_slist_append(recipients, *to);
     arena_adopt(arena, recipients, (GDestroyNotify)curl_slist_free_all);
 
+    CurlGuard guard;
     g_autoptr(CURL) easy = curl_easy_init();
-    if (!set_server(easy, server, arena, error))
+    if (!set_server(easy, server, &guard, arena, error))
         return false;
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, cause);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, keep_refusal);
@@ -162,5 +163,5 @@ smtp_send(const MailServer *server, const Letter *letter, const Cancel *cancel, 
         curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
     }
     CURLcode result = curl_easy_perform(easy);
-    return result == CURLE_OK || explain(result, cause, refusal, arena, error);
+    return result == CURLE_OK || (!fence_guard_refused(&guard, error) && explain(result, cause, refusal, arena, error));
 }

@@ -6,6 +6,7 @@
 #include "connectors/postgres/postgres.h"
 #include "data/json.h"
 #include "ops/catalog.h"
+#include "ops/confinement.h"
 #include "ops/flow.h"
 
 enum { REPLY_LIMIT = 64 << 20 };
@@ -30,10 +31,10 @@ dialect_of(const Expr *url, const ExprHost *host)
     return g_strv_contains(mysql_dialect.schemes, scheme) ? &mysql_dialect : NULL;
 }
 
-ConnectorContext
-connection_context(Ops *ops, const Definition *connection)
+bool
+connection_context(Ops *ops, const Definition *connection, ConnectorContext *context, GError **error)
 {
-    ConnectorContext context = {
+    *context = (ConnectorContext){
         .store = ops->store,
         .tenant = connection->tenant,
         .folder = connection->folder,
@@ -42,14 +43,16 @@ connection_context(Ops *ops, const Definition *connection)
         .connection = itself,
         .user = (Definition *)connection,
     };
-    context.host = ops_host(ops, connection, &context.redactor);
-    return context;
+    context->host = ops_host(ops, connection, &context->redactor);
+    return ops_fence(ops, connection, &context->fence, error);
 }
 
 static bool
 try_connection(Ops *ops, const Definition *definition, GError **error)
 {
-    ConnectorContext context = connection_context(ops, definition);
+    ConnectorContext context;
+    if (!connection_context(ops, definition, &context, error))
+        return false;
     g_autoptr(HttpLoop) loop = http_loop_new();
     context.http = loop;
     context.is_preview = true;
@@ -68,8 +71,8 @@ goes_through(const Endpoint *endpoint, const char *name)
     return text_equal(value_as_text(value_get(endpoint->node, "connection")), text_of(name));
 }
 
-static bool
-uses_connection(const FlowConfig *flow, const char *name)
+bool
+flow_uses_connection(const FlowConfig *flow, const char *name)
 {
     for (size_t i = 0; i < flow->step_count; i++) {
         if (goes_through(&flow->steps[i].endpoint, name))
@@ -105,7 +108,7 @@ replace(Ops *ops, const Definition *current, const Definition *next, StatePolicy
     for (size_t i = 0; i < count; i++) {
         g_autoptr(Definition) flow = catalog_decode(ops, &flows[i], NULL);
         bool must_ask = false;
-        if (flow && uses_connection(flow->config, next->name)
+        if (flow && flow_uses_connection(flow->config, next->name)
             && !flow_move_state(ops, flow, state, dry_run, &must_ask, error))
             return false;
         if (!must_ask)

@@ -5,6 +5,7 @@
 #include "defs/settings.h"
 #include "flow/preview.h"
 #include "ops/catalog.h"
+#include "ops/confinement.h"
 #include "ops/flow_turn.h"
 
 static void
@@ -38,9 +39,13 @@ find_connection(void *user, const char *name, GError **error)
     BoundFlow *flow = user;
     Definition *connection = catalog_get(
         flow->ops, (DocumentKey){ flow->definition->tenant, "connection", name }, error);
-    if (connection)
-        g_ptr_array_add(flow->connections, connection);
-    return connection;
+    if (!connection)
+        return NULL;
+    g_ptr_array_add(flow->connections, connection);
+    if (!connection->is_confined || flow->definition->is_confined)
+        return connection;
+    error_set(error, ERROR_UNAVAILABLE, "connection \"%s\" is confined, and this run is not", name);
+    return NULL;
 }
 
 static const FlowConfig *
@@ -53,7 +58,7 @@ config_at(void *user, int64_t version)
                             catalog_get_version(flow->ops, catalog_key(flow->definition), version,
                                                 flow->tenant_tables, NULL));
     const Definition *earlier = g_hash_table_lookup(flow->versions, key);
-    return earlier ? earlier->config : NULL;
+    return earlier && (!earlier->is_confined || flow->definition->is_confined) ? earlier->config : NULL;
 }
 
 static void
@@ -97,8 +102,11 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
     Definition *definition =
         catalog_get_version(ops, (DocumentKey){ tenant, flow_kind.type.key, name }, LATEST_VERSION,
                             settings.tables, error);
-    if (!definition)
+    const Fence *fence = NULL;
+    if (!definition || !confine_by_parts(ops, definition, error) || !ops_fence(ops, definition, &fence, error)) {
+        definition_free(definition);
         return NULL;
+    }
 
     const FlowConfig *config = definition->config;
     BoundFlow *flow = g_new(BoundFlow, 1);
@@ -115,6 +123,7 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
                         .tenant = definition->tenant,
                         .flow = definition->name,
                         .folder = definition->folder,
+.fence = fence,
                         .stop = ops->stop,
                         .connection = find_connection,
                         .user = flow },

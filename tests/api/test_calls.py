@@ -54,7 +54,7 @@ def test_the_openapi_document_is_the_routes_and_the_commands(served, tenant):
     commands = re.findall(r"(?m)^  ([a-z]+(?: [a-z]+)?)  ", served.tenon.run("--help").stdout)
     assert set(commands) - set(named) <= {
         *("serve", "init", "store backup", "store copy", "sync publish", "sync receive"),
-        "tenant export",
+        *("tenant export", "man", "completion"),
     }
 
 

@@ -1,4 +1,5 @@
 #include "connectors/file/open_file.h"
+#include "net/fence.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,7 +59,7 @@ open_file_new(const SourceConfig *config, const ConnectorContext *context, const
 {
     g_autoptr(OpenFile) file = g_new(OpenFile, 1);
     *file =
-        (OpenFile){ config, context, listed, place_open(listed->path, O_RDONLY, LOCK_SH, error) };
+        (OpenFile){ config, context, listed, fence_check_path(context->fence, listed->path, error) ? place_open(listed->path, O_RDONLY, LOCK_SH, error) : -1 };
     if (file->fd < 0
         || !(fstat(file->fd, &file->at_start) == 0 || place_fail("open", listed->path, error))
         || !check_finished(file, error))

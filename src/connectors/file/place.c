@@ -1,6 +1,7 @@
 #include "connectors/file/place.h"
 
 #include "data/charset.h"
+#include "net/fence.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -136,8 +137,9 @@ const char *
 place_path(const Place *place, const ConnectorContext *context, Arena *arena, Value names,
            GError **error)
 {
-    return resolve(place, &(Scope){ arena, context->host, .names = names }, context->folder,
+    const char *path = resolve(place, &(Scope){ arena, context->host, .names = names }, context->folder,
                    escape_name, error);
+    return path && fence_check_path(context->fence, path, error) ? path : NULL;
 }
 
 const char *

@@ -8,6 +8,7 @@
 #include "base/fault.h"
 #include "data/charset.h"
 #include "data/json.h"
+#include "net/fence.h"
 
 #include <inttypes.h>
 
@@ -210,7 +211,7 @@ output_of_job(const Target *target, Arena *arena, Value params, GError **error)
         || text_equal(path, value_as_text(place_shown(target->context, arena, own->path)))
         || text_equal(value_as_text(value_get(params, "file")), text_of(own->identity)))
         return own;
-    return output_open(arena, path.data, own->frame, OUTPUT_REOPEN, error);
+    return fence_check_path(target->context->fence, path.data, error) ? output_open(arena, path.data, own->frame, OUTPUT_REOPEN, error) : NULL;
 }
 
 static bool

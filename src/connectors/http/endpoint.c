@@ -2,6 +2,7 @@
 
 #include "connectors/http/token.h"
 #include "defs/credentials.h"
+#include "net/fence.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -55,8 +56,9 @@ find_file(const HttpEndpoint *endpoint, const Expr *template, const char *folder
     if (!endpoint_text(endpoint, endpoint->arena, template, path, error))
         return false;
     *path = arena_adopt(endpoint->arena, g_canonicalize_filename(*path, folder), g_free);
-    return access(*path, R_OK) == 0
-           || fail(error, ERROR_INVALID, "tls: cannot read %s: %s", *path, g_strerror(errno));
+    return fence_check_path(endpoint->context->fence, *path, error)
+ && (access(*path, R_OK) == 0
+           || fail(error, ERROR_INVALID, "tls: cannot read %s: %s", *path, g_strerror(errno)));
 }
 
 bool
@@ -64,6 +66,7 @@ endpoint_find_route(HttpEndpoint *endpoint, const char *folder, GError **error)
 {
     const TlsConfig *tls = endpoint->access->tls;
     HttpRoute *route = &endpoint->route;
+    route->fence = endpoint->context->fence;
     return endpoint_text(endpoint, endpoint->arena, endpoint->access->proxy, &route->proxy, error)
            && (!tls
                || (find_file(endpoint, tls->ca, folder, &route->ca_file, error)

@@ -40,7 +40,7 @@ static bool
 connect_to(Session *session, const char *url, GError **error)
 {
     session->omits_offsets = true;
-    session->link = mysql_link_open(url, session->context->stop, error);
+    session->link = mysql_link_open(url, session->context->fence, session->context->stop, error);
     /* A server may be set to ignore the character set that a client logs in with. */
     if (!session->link
         || !session_command(session,

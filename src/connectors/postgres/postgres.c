@@ -2,6 +2,7 @@
 
 #include "connectors/postgres/exchange.h"
 #include "connectors/sql/session.h"
+#include "net/fence.h"
 
 static bool
 command(void *link, const char *sql, GError **error)
@@ -14,7 +15,9 @@ command(void *link, const char *sql, GError **error)
 static bool
 connect_to(Session *session, const char *url, GError **error)
 {
-    session->link = postgres_connect(url, session->context->stop, error);
+    g_autoptr(Arena) scratch = arena_new();
+    url = fence_postgres_url(session->context->fence, scratch, url, error);
+    session->link = url ? postgres_connect(url, session->context->stop, error) : NULL;
     return session->link
            && command(session->link,
                       session->writes ? "SET TimeZone TO DEFAULT"

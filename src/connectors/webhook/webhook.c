@@ -19,7 +19,7 @@ check(OptionReader *reader, Value node, void *config, GError **error)
 }
 
 static const Option rows[] = {
-    { OPTION("listen", OPT_TEMPLATE, WebhookConfig, listen), .fallback = "127.0.0.1:7421",
+    { OPTION("listen", OPT_TEMPLATE, WebhookConfig, listen), .fallback = USUAL_ADDRESS,
       .help = "The address and port. Flows of one process may share them." },
     { OPTION("path", OPT_TEMPLATE, WebhookConfig, path), .fallback = "'/{{ tenant }}/{{ flow }}'",
       .help = "The path that pushes go to." },

@@ -7,6 +7,8 @@
 
 extern const Connector webhook_connector;
 
+#define USUAL_ADDRESS "127.0.0.1:7421"
+
 typedef struct {
     const Expr *listen, *path, *key;
     const Expr *signature, *expected, *timestamp;

@@ -114,9 +114,9 @@ channel_send(Dispatch *dispatch, Value message, GError **error)
                         ((const AlertConfig *)alert->config)->to };
     dispatch->retry_after = 0;
     g_autoptr(Definition) connection = catalog_get(dispatch->ops, key, error);
-    if (!connection)
+    ConnectorContext context;
+    if (!connection || !connection_context(dispatch->ops, connection, &context, error))
         return false;
-    ConnectorContext context = connection_context(dispatch->ops, connection);
     context.is_preview = dispatch->keeps_nothing;
     if (deliver(dispatch, connection, &context, message, error))
         return true;

@@ -60,9 +60,7 @@ check(const Call *call, GError **error)
 static bool
 preview(const Call *call, GError **error)
 {
-    const char *target = call_text(call, "target");
-    return (!catalog_is_file(target) || ops_require(call->ops, ROLE_ADMIN, "preview a file", error))
-           && ops_preview(call->ops, target, call->report, error);
+    return ops_preview(call->ops, call_text(call, "target"), call->report, error);
 }
 
 static bool
@@ -78,8 +76,8 @@ run(const Call *call, GError **error)
         return fail(error, ERROR_INVALID, "the server follows all that is applied, so apply it");
     StatePolicy state = STATE_ASK;
     return read_state_policy(call, &state, error)
-           && ((!catalog_is_file(target) && state == STATE_ASK)
-               || ops_require(call->ops, ROLE_ADMIN, "change a definition or its state", error))
+           && (state == STATE_ASK
+               || ops_require(call->ops, ROLE_ADMIN, "keep or reset a flow's state", error))
            && ops_run(call->ops, target, &options, state, call->report, error);
 }
 
