@@ -103,7 +103,9 @@ def latency(bench: Bench) -> Sample:
                 times[name].append(timed(connection, served.token, query, draw.randrange(size)))
         if not flow()["counts"]["AWAIT"]:
             raise WrongResult("the flow had caught up before the last query")
-        p99 = {name: statistics.quantiles(times[name], n=100, method="inclusive")[98] for name in kinds}
+        p99 = {
+            name: statistics.quantiles(times[name], n=100, method="inclusive")[98] for name in kinds
+        }
         for name in kinds:
             median = statistics.median(times[name])
             print(f"  {name}: median {median:.1f} ms, p99 {p99[name]:.1f} ms", file=sys.stderr)

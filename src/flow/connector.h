@@ -22,7 +22,7 @@ typedef struct ConnectorContext {
     Redactor *redactor;
     Store *store;
     const char *tenant, *flow;
-    const char *folder; /* what relative paths start from */
+    const char *folder;        /* what relative paths start from */
     const struct Fence *fence; /* that every path and address must pass; see net/fence.h */
     Limits limits;
     const Cancel *stop;

@@ -13,8 +13,8 @@ is_inside(const char *path, const char *folder)
     return g_str_has_prefix(path, folder) && (path[strlen(folder)] == '/' || !path[strlen(folder)]);
 }
 
-/* Where the part of `path` that exists really is. NULL for a link that leads nowhere, through which a
- * file could be made anywhere. */
+/* Where the part of `path` that exists really is. NULL for a link that leads nowhere, through which
+ * a file could be made anywhere. */
 static char *
 real_place(const char *path)
 {
@@ -48,11 +48,13 @@ fence_check_path(const Fence *fence, const char *path, GError **error)
             return true;
     }
     error_set(error, ERROR_FAILED, "%s is outside the folder of tenant %s", path, fence->tenant);
-    return error_hint(error, "a confined definition's files are in %s, under names that start with no dot",
+    return error_hint(error,
+                      "a confined definition's files are in %s, under names that start with no dot",
                       fence->folder);
 }
 
-/* What listens on all of this machine's addresses is often kept from the internet by a firewall alone. */
+/* What listens on all of this machine's addresses is often kept from the internet by a firewall
+ * alone. */
 static bool
 is_this_machine(const Network *one)
 {
@@ -88,8 +90,10 @@ admits(const Fence *fence, const struct sockaddr *address)
 static bool
 fail_private(const Fence *fence, GError **error)
 {
-    error_set(error, ERROR_FAILED, "the address is private, and not allowed for tenant %s", fence->tenant);
-    return error_hint(error, "an admin can allow it with `tenon network allow ADDRESS:PORT --tenant %s`",
+    error_set(error, ERROR_FAILED, "the address is private, and not allowed for tenant %s",
+              fence->tenant);
+    return error_hint(error,
+                      "an admin can allow it with `tenon network allow ADDRESS:PORT --tenant %s`",
                       fence->tenant);
 }
 
@@ -110,7 +114,9 @@ fence_resolve(const Fence *fence, Arena *arena, const char *host, int port, cons
     *address = numeric;
     for (; found; found = found->ai_next) {
         if (admits(fence, found->ai_addr)
-            && getnameinfo(found->ai_addr, found->ai_addrlen, numeric, NI_MAXHOST, NULL, 0, NI_NUMERICHOST) == 0)
+            && getnameinfo(found->ai_addr, found->ai_addrlen, numeric, NI_MAXHOST, NULL, 0,
+                           NI_NUMERICHOST)
+                   == 0)
             return true;
     }
     return fail_private(fence, error);
@@ -134,16 +140,21 @@ setting_in(const PQconninfoOption *options, const char *key, const char *otherwi
 }
 
 static bool
-copy_setting(const Fence *fence, Arena *arena, const PQconninfoOption *option, GString *settings, GError **error)
+copy_setting(const Fence *fence, Arena *arena, const PQconninfoOption *option, GString *settings,
+             GError **error)
 {
-    static const char *const plain[] = { "host", "port", "dbname", "user", "password", "options",
-                                         "application_name", "connect_timeout", "sslmode", "sslpassword",
-                                         "channel_binding", "target_session_attrs", NULL };
+    static const char *const plain[] = {
+        "host",     "port",        "dbname",           "user",
+        "password", "options",     "application_name", "connect_timeout",
+        "sslmode",  "sslpassword", "channel_binding",  "target_session_attrs",
+        NULL
+    };
     static const char *const files[] = { "sslrootcert", "sslcert", "sslkey", NULL };
     const char *value = option->val;
     bool is_file = g_strv_contains(files, option->keyword);
     if (!is_file && !g_strv_contains(plain, option->keyword))
-        return fail(error, ERROR_FAILED, "a confined definition's URL may not set %s", option->keyword);
+        return fail(error, ERROR_FAILED, "a confined definition's URL may not set %s",
+                    option->keyword);
     if (is_file && *value != '/')
         value = arena_printf(arena, "%s/%s", fence->folder, value);
     add_setting(settings, option->keyword, value);
@@ -155,16 +166,21 @@ fence_postgres_url(const Fence *fence, Arena *arena, const char *url, GError **e
 {
     if (!fence)
         return url;
-    PQconninfoOption *options = arena_adopt(arena, PQconninfoParse(url, NULL), (GDestroyNotify)PQconninfoFree);
+    PQconninfoOption *options =
+        arena_adopt(arena, PQconninfoParse(url, NULL), (GDestroyNotify)PQconninfoFree);
     const char *host = options ? setting_in(options, "host", "/") : "/";
     guint64 port = 0;
-    if (strpbrk(host, "/@,") || !setting_in(options, "user", NULL) || !setting_in(options, "dbname", NULL)
-        || !g_ascii_string_to_unsigned(setting_in(options, "port", "5432"), 10, 1, G_MAXUINT16, &port, NULL)) {
-        error_set(error, ERROR_FAILED,
-                  "a confined definition's URL names a user, one host and a database, as in postgresql://user:password@host:5432/database");
+    if (strpbrk(host, "/@,") || !setting_in(options, "user", NULL)
+        || !setting_in(options, "dbname", NULL)
+        || !g_ascii_string_to_unsigned(setting_in(options, "port", "5432"), 10, 1, G_MAXUINT16,
+                                       &port, NULL)) {
+        error_set(
+            error, ERROR_FAILED,
+            "a confined definition's URL names a user, one host and a database, as in postgresql://user:password@host:5432/database");
         return NULL;
     }
-    /* Of a key that is given twice the last counts, and libpq fills in only those that are not given. */
+    /* Of a key that is given twice the last counts, and libpq fills in only those that are not
+     * given. */
     g_autoptr(GString) settings = g_string_new(
         "port=5432 password=none options=' ' application_name=tenon sslpassword=none gssencmode=disable "
         "sslcert=/nonexistent sslkey=/nonexistent ");
@@ -213,7 +229,8 @@ fence_guard_admits(CurlGuard *guard, const char *address, int port)
     if (!guard->fence || guard->has_admitted)
         return true;
     g_autoptr(Arena) arena = arena_new();
-    guard->has_refused = !fence_resolve(guard->is_proxied ? &(Fence){ "" } : guard->fence, arena, address, port, &address, NULL);
+    guard->has_refused = !fence_resolve(guard->is_proxied ? &(Fence){ "" } : guard->fence, arena,
+                                        address, port, &address, NULL);
     return !guard->has_refused;
 }
 

@@ -1,8 +1,8 @@
 /* What a confined definition may reach: one folder, the internet, and the networks that have been
  * allowed. A NULL fence is none, and each function then lets everything through.
  *
- * An address is judged as it is about to be connected to, and never by a name, so neither a redirect
- * nor a name server's answer leads round it. Refusals are ERROR_FAILED. */
+ * An address is judged as it is about to be connected to, and never by a name, so neither a
+ * redirect nor a name server's answer leads round it. Refusals are ERROR_FAILED. */
 #pragma once
 
 #include "base/arena.h"
@@ -21,8 +21,8 @@ typedef struct Fence {
 bool fence_check_path(const Fence *fence, const char *path, GError **error);
 
 /* Gives the first address of `host` that may be reached, to connect to in place of the name. */
-bool fence_resolve(const Fence *fence, Arena *arena, const char *host, int port, const char **address,
-                   GError **error);
+bool fence_resolve(const Fence *fence, Arena *arena, const char *host, int port,
+                   const char **address, GError **error);
 
 /* A PostgreSQL connection string for `url` that leads only there, and that takes nothing from this
  * process's environment or home folder. */

@@ -124,8 +124,8 @@ count_header(G_GNUC_UNUSED char *line, size_t size, size_t count, void *user)
 }
 
 static int
-about_to_send(void *user, char *remote_address, G_GNUC_UNUSED char *local_address,
-              int remote_port, G_GNUC_UNUSED int local_port)
+about_to_send(void *user, char *remote_address, G_GNUC_UNUSED char *local_address, int remote_port,
+              G_GNUC_UNUSED int local_port)
 // NOLINTEND(readability-non-const-parameter)
 {
     HttpTransfer *transfer = user;

@@ -311,7 +311,8 @@ mysql_link_open(const char *url, const Fence *fence, const Cancel *cancel, GErro
     pthread_once(&once, start_library);
     g_autoptr(Arena) arena = arena_new();
     MysqlUrl address;
-    if (!mysql_url_parse(arena, url, &address, error) || (fence && !keep_within(fence, arena, &address, error)))
+    if (!mysql_url_parse(arena, url, &address, error)
+        || (fence && !keep_within(fence, arena, &address, error)))
         return NULL;
     g_autoptr(MysqlLink) link = g_new(MysqlLink, 1);
     *link =

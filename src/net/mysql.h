@@ -9,7 +9,8 @@ typedef struct MysqlLink MysqlLink;
 struct Fence;
 
 /* net/mysql_url.h describes `url`. No error repeats it. */
-MysqlLink *mysql_link_open(const char *url, const struct Fence *fence, const Cancel *cancel, GError **error);
+MysqlLink *mysql_link_open(const char *url, const struct Fence *fence, const Cancel *cancel,
+                           GError **error);
 
 /* An open transaction is rolled back. Accepts NULL. */
 void mysql_link_close(MysqlLink *link);

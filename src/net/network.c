@@ -7,11 +7,25 @@
 enum { BITS = 128, MAPPED_BITS = 96, MAPPED_BYTES = MAPPED_BITS / 8 };
 
 static const char *const special_ranges[] = {
-    "0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12",
-    "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16", "198.18.0.0/15",
-    "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3",
+    "0.0.0.0/8",
+    "10.0.0.0/8",
+    "100.64.0.0/10",
+    "127.0.0.0/8",
+    "169.254.0.0/16",
+    "172.16.0.0/12",
+    "192.0.0.0/24",
+    "192.0.2.0/24",
+    "192.88.99.0/24",
+    "192.168.0.0/16",
+    "198.18.0.0/15",
+    "198.51.100.0/24",
+    "203.0.113.0/24",
+    "224.0.0.0/3",
     /* Teredo and 6to4, which lead to IPv4 addresses, are among these. */
-    "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20",
+    "2001::/23",
+    "2001:db8::/32",
+    "2002::/16",
+    "3fff::/20",
     /* Not in the registries: Azure's host agent. */
     "168.63.129.16",
 };
@@ -51,9 +65,14 @@ parse(char *text, Network *network)
     int most = is_ipv6 ? BITS : BITS - MAPPED_BITS;
     *network = (Network){ .bits = most };
     struct in_addr ipv4;
-    if (!take_number(bracket ? bracket + 1 : is_ipv6 ? NULL : strchr(text, ':'), 1, G_MAXUINT16, &network->port)
+    if (!take_number(bracket   ? bracket + 1
+                     : is_ipv6 ? NULL
+                               : strchr(text, ':'),
+                     1, G_MAXUINT16, &network->port)
         || !take_number(strchr(text, '/'), 0, most, &network->bits)
-        || inet_pton(is_ipv6 ? AF_INET6 : AF_INET, text, is_ipv6 ? (void *)&network->address : &ipv4) != 1)
+        || inet_pton(is_ipv6 ? AF_INET6 : AF_INET, text,
+                     is_ipv6 ? (void *)&network->address : &ipv4)
+               != 1)
         return false;
     if (!is_ipv6)
         map_ipv4(&ipv4, network);
@@ -67,7 +86,8 @@ network_parse(const char *text, Network *network, GError **error)
     g_autofree char *copy = g_strdup(text);
     return parse(copy, network)
            || fail(error, ERROR_INVALID,
-                   "\"%s\" is not an address or a range, such as 10.1.2.3:5432 or 10.1.0.0/16", text);
+                   "\"%s\" is not an address or a range, such as 10.1.2.3:5432 or 10.1.0.0/16",
+                   text);
 }
 
 bool

@@ -163,5 +163,7 @@ smtp_send(const MailServer *server, const Letter *letter, const Cancel *cancel, 
         curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
     }
     CURLcode result = curl_easy_perform(easy);
-    return result == CURLE_OK || (!fence_guard_refused(&guard, error) && explain(result, cause, refusal, arena, error));
+    return result == CURLE_OK
+           || (!fence_guard_refused(&guard, error)
+               && explain(result, cause, refusal, arena, error));
 }

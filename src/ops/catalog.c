@@ -377,7 +377,8 @@ read_file(Ops *ops, Arena *arena, const char *path, GError **error)
                       .is_file = true,
                       .is_confined = ops_is_limited(ops) };
     Text source;
-    return ops_read_file(ops, arena, path, &source, error) && ops_require(ops, ROLE_ADMIN, "send a definition", error)
+    return ops_read_file(ops, arena, path, &source, error)
+                   && ops_require(ops, ROLE_ADMIN, "send a definition", error)
                ? definitions_parse(definition_types(), origin, source, error)
                : NULL;
 }

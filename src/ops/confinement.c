@@ -18,13 +18,15 @@ static const Column network_columns[] = {
 const char *
 tenant_files(const Ops *ops, Arena *arena, const char *tenant)
 {
-    return arena_printf(arena, "%s/files/%s", store_folder(ops->store), tenant ? tenant : DEFAULT_TENANT);
+    return arena_printf(arena, "%s/files/%s", store_folder(ops->store),
+                        tenant ? tenant : DEFAULT_TENANT);
 }
 
 static bool
 list_allowances(const Ops *ops, Arena *arena, Document **documents, size_t *count, GError **error)
 {
-    return store_list(ops->store, arena, (DocumentKey){ .kind = ALLOWANCE_KIND }, documents, count, error);
+    return store_list(ops->store, arena, (DocumentKey){ .kind = ALLOWANCE_KIND }, documents, count,
+                      error);
 }
 
 static bool
@@ -49,7 +51,8 @@ ops_fence(const Ops *ops, const Definition *definition, const Fence **result, GE
     Network *allowed = arena_array(arena, Network, count);
     *fence = (Fence){ definition->tenant, tenant_files(ops, arena, definition->tenant), allowed };
     for (size_t i = 0; i < count; i++)
-        fence->count += applies_to(&documents[i], fence->tenant) && text_equal(documents[i].body, TEXT(ALLOWANCE_BODY))
+        fence->count += applies_to(&documents[i], fence->tenant)
+                        && text_equal(documents[i].body, TEXT(ALLOWANCE_BODY))
                         && network_parse(documents[i].key.name, &allowed[fence->count], NULL);
     *result = fence;
     return g_mkdir_with_parents(fence->folder, 0700) == 0
@@ -67,8 +70,9 @@ is_among(const GPtrArray *parts, DocumentKey key)
     return false;
 }
 
-/* The tenant's connections and settings, with those under check in place of the applied ones. `owned`
- * frees those that are read here. One that cannot be read is refused when a flow asks for it. */
+/* The tenant's connections and settings, with those under check in place of the applied ones.
+ * `owned` frees those that are read here. One that cannot be read is refused when a flow asks for
+ * it. */
 static bool
 gather_parts(Ops *ops, const char *tenant, GPtrArray *parts, GPtrArray *owned, GError **error)
 {
@@ -82,11 +86,13 @@ gather_parts(Ops *ops, const char *tenant, GPtrArray *parts, GPtrArray *owned, G
     size_t counts[G_N_ELEMENTS(wanted)] = { 0 };
     bool any_confined = parts->len > 0;
     for (size_t kind = 0; kind < G_N_ELEMENTS(wanted); kind++) {
-        if (!store_list(ops->store, arena, (DocumentKey){ tenant, wanted[kind] }, &documents[kind], &counts[kind], error))
+        if (!store_list(ops->store, arena, (DocumentKey){ tenant, wanted[kind] }, &documents[kind],
+                        &counts[kind], error))
             return false;
         Origin origin;
         for (size_t i = 0; i < counts[kind]; i++)
-            any_confined |= catalog_origin(arena, &documents[kind][i], &origin, NULL) && origin.is_confined;
+            any_confined |=
+                catalog_origin(arena, &documents[kind][i], &origin, NULL) && origin.is_confined;
     }
     for (size_t kind = 0; any_confined && kind < G_N_ELEMENTS(wanted); kind++) {
         for (const Document *at = documents[kind]; at < documents[kind] + counts[kind]; at++) {
@@ -165,7 +171,8 @@ ops_network_allow(Ops *ops, const char *network, Report *report, GError **error)
     g_autoptr(Arena) arena = arena_new();
     Document known;
     return find_allowance(ops, arena, network, &known, error)
-           && store_put(ops->store, known.key, known.version, TEXT(ALLOWANCE_BODY), DROP_HISTORY, error)
+           && store_put(ops->store, known.key, known.version, TEXT(ALLOWANCE_BODY), DROP_HISTORY,
+                        error)
            && report_network(report, known.key, "allowed");
 }
 
@@ -178,7 +185,8 @@ ops_network_revoke(Ops *ops, const char *network, Report *report, GError **error
            && (known.version
                || fail(error, ERROR_NOT_FOUND, "%s has not been allowed for %s", network,
                        ops->all_tenants ? "all tenants together" : "this tenant alone"))
-           && store_delete(ops->store, known.key, error) && report_network(report, known.key, "revoked");
+           && store_delete(ops->store, known.key, error)
+           && report_network(report, known.key, "revoked");
 }
 
 bool

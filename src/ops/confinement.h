@@ -12,11 +12,12 @@ const char *tenant_files(const Ops *ops, Arena *arena, const char *tenant);
 /* The fence around a confined definition, which lives in its arena; or NULL for another. */
 bool ops_fence(const Ops *ops, const Definition *definition, const Fence **fence, GError **error);
 
-/* Confines a flow that takes a connection or a variable from a confined definition, since either can
- * say where it reads and writes. For the caller's own copy of the flow. */
+/* Confines a flow that takes a connection or a variable from a confined definition, since either
+ * can say where it reads and writes. For the caller's own copy of the flow. */
 bool confine_by_parts(Ops *ops, Definition *flow, GError **error);
 
-/* The private networks that confined definitions may reach: the caller's tenant's, or every tenant's. */
+/* The private networks that confined definitions may reach: the caller's tenant's, or every
+ * tenant's. */
 bool ops_network_allow(Ops *ops, const char *network, Report *report, GError **error);
 bool ops_network_revoke(Ops *ops, const char *network, Report *report, GError **error);
 bool ops_network_list(Ops *ops, Report *report, GError **error);

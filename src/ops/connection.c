@@ -32,7 +32,8 @@ dialect_of(const Expr *url, const ExprHost *host)
 }
 
 bool
-connection_context(Ops *ops, const Definition *connection, ConnectorContext *context, GError **error)
+connection_context(Ops *ops, const Definition *connection, ConnectorContext *context,
+                   GError **error)
 {
     *context = (ConnectorContext){
         .store = ops->store,

@@ -58,7 +58,8 @@ config_at(void *user, int64_t version)
                             catalog_get_version(flow->ops, catalog_key(flow->definition), version,
                                                 flow->tenant_tables, NULL));
     const Definition *earlier = g_hash_table_lookup(flow->versions, key);
-    return earlier && (!earlier->is_confined || flow->definition->is_confined) ? earlier->config : NULL;
+    return earlier && (!earlier->is_confined || flow->definition->is_confined) ? earlier->config
+                                                                               : NULL;
 }
 
 static void
@@ -103,7 +104,8 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
         catalog_get_version(ops, (DocumentKey){ tenant, flow_kind.type.key, name }, LATEST_VERSION,
                             settings.tables, error);
     const Fence *fence = NULL;
-    if (!definition || !confine_by_parts(ops, definition, error) || !ops_fence(ops, definition, &fence, error)) {
+    if (!definition || !confine_by_parts(ops, definition, error)
+        || !ops_fence(ops, definition, &fence, error)) {
         definition_free(definition);
         return NULL;
     }
@@ -123,7 +125,7 @@ flow_bind(Ops *ops, const char *tenant, const char *name, GError **error)
                         .tenant = definition->tenant,
                         .flow = definition->name,
                         .folder = definition->folder,
-.fence = fence,
+                        .fence = fence,
                         .stop = ops->stop,
                         .connection = find_connection,
                         .user = flow },

@@ -16,7 +16,9 @@ def attempt(tenant):
 
     def preview(source, *others, **changes):
         flow = tenant.definition(source=source | {"id": "id"}, map={"id": "{{ id }}"}) | changes
-        return author.ask("POST", f"{tenant.path}/preview", target=as_file(flow, *others)).body.decode()
+        return author.ask(
+            "POST", f"{tenant.path}/preview", target=as_file(flow, *others)
+        ).body.decode()
 
     return preview
 
@@ -53,7 +55,9 @@ def test_it_reads_and_writes_only_its_own_folder(served, tenant, attempt, new_te
         said = attempt({"file": {"path": path}})
         assert ("outside the folder" in said, "not yours" in said) == (True, False), path
     for path in (f"../{other.name}/made.jsonl", "dangling.jsonl"):
-        assert "outside the" in attempt({"file": {"path": "in.json"}}, target={"file": {"path": path}})
+        assert "outside the" in attempt(
+            {"file": {"path": "in.json"}}, target={"file": {"path": path}}
+        )
 
 
 def test_it_reaches_only_the_private_addresses_allowed(
@@ -78,7 +82,9 @@ def test_it_reaches_only_the_private_addresses_allowed(
     assert "outside the" in attempt({"http": {"url": url, "tls": {"ca": "../../secrets.key"}}})
     assert closed.received("/") == []
 
-    served.admin.items("DELETE", f"{tenant.path}/networks", network=f"127.0.0.1:{allowed.server_port}")
+    served.admin.items(
+        "DELETE", f"{tenant.path}/networks", network=f"127.0.0.1:{allowed.server_port}"
+    )
     assert PRIVATE in attempt({"http": {"url": url}})
 
 
@@ -155,7 +161,9 @@ def test_it_takes_pushes_only_at_its_own_paths(tenant):
     author = tenant.login()
     for name, where in [("a", {"listen": "127.0.0.1:1"}), ("b", {"path": "/default/orders"})]:
         source = {"webhook": {"key": "0123456789abcdef", **where}, "id": "id"}
-        author.post("/tenants/~/definitions", files=[as_file(tenant.definition(flow=name, source=source))])
+        author.post(
+            "/tenants/~/definitions", files=[as_file(tenant.definition(flow=name, source=source))]
+        )
     wait_until(lambda: str(author.get("/tenants/~/overview")).count("takes pushes only") == 2)
 
 
@@ -176,7 +184,10 @@ def test_its_part_confines_the_operators_flow_wherever_that_runs(served, tenant,
     assert PRIVATE in run("run", "orders", expect=1)
     edited = served.tenon.write("edited.yaml", own | {"tenant": tenant.name})
     assert "stays confined" in run("apply", edited, expect=0)
-    assert PRIVATE in served.admin.ask("POST", f"{tenant.path}/preview", target="orders").error["message"]
+    assert (
+        PRIVATE
+        in served.admin.ask("POST", f"{tenant.path}/preview", target="orders").error["message"]
+    )
     assert http_server.received("/") == []
     run("apply", edited, "--trust", expect=0)
     assert served.admin.post(f"{tenant.path}/preview", target="orders")[0]["id"] == "1"

@@ -54,7 +54,8 @@ a_range_holds_its_addresses_on_its_port(void **state G_GNUC_UNUSED)
     assert_false(holds("0.0.0.0/0", "[::1]:80"));
 
     g_auto(GStrv) wrong = g_strsplit(
-        "|localhost|10.1|010.0.0.1|10.0.0.0/33|10.0.0.0/|10.0.0.1:0|10.0.0.1:65536|[::1|[::1]|::/129", "|", 0);
+        "|localhost|10.1|010.0.0.1|10.0.0.0/33|10.0.0.0/|10.0.0.1:0|10.0.0.1:65536|[::1|[::1]|::/129",
+        "|", 0);
     for (char **text = wrong; *text; text++)
         assert_false(network_parse(*text, &(Network){ 0 }, NULL));
 }

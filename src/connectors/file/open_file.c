@@ -58,8 +58,10 @@ open_file_new(const SourceConfig *config, const ConnectorContext *context, const
               GError **error)
 {
     g_autoptr(OpenFile) file = g_new(OpenFile, 1);
-    *file =
-        (OpenFile){ config, context, listed, fence_check_path(context->fence, listed->path, error) ? place_open(listed->path, O_RDONLY, LOCK_SH, error) : -1 };
+    *file = (OpenFile){ config, context, listed,
+                        fence_check_path(context->fence, listed->path, error)
+                            ? place_open(listed->path, O_RDONLY, LOCK_SH, error)
+                            : -1 };
     if (file->fd < 0
         || !(fstat(file->fd, &file->at_start) == 0 || place_fail("open", listed->path, error))
         || !check_finished(file, error))

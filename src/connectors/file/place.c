@@ -137,8 +137,8 @@ const char *
 place_path(const Place *place, const ConnectorContext *context, Arena *arena, Value names,
            GError **error)
 {
-    const char *path = resolve(place, &(Scope){ arena, context->host, .names = names }, context->folder,
-                   escape_name, error);
+    const char *path = resolve(place, &(Scope){ arena, context->host, .names = names },
+                               context->folder, escape_name, error);
     return path && fence_check_path(context->fence, path, error) ? path : NULL;
 }
 

@@ -211,7 +211,9 @@ output_of_job(const Target *target, Arena *arena, Value params, GError **error)
         || text_equal(path, value_as_text(place_shown(target->context, arena, own->path)))
         || text_equal(value_as_text(value_get(params, "file")), text_of(own->identity)))
         return own;
-    return fence_check_path(target->context->fence, path.data, error) ? output_open(arena, path.data, own->frame, OUTPUT_REOPEN, error) : NULL;
+    return fence_check_path(target->context->fence, path.data, error)
+               ? output_open(arena, path.data, own->frame, OUTPUT_REOPEN, error)
+               : NULL;
 }
 
 static bool

@@ -57,8 +57,8 @@ find_file(const HttpEndpoint *endpoint, const Expr *template, const char *folder
         return false;
     *path = arena_adopt(endpoint->arena, g_canonicalize_filename(*path, folder), g_free);
     return fence_check_path(endpoint->context->fence, *path, error)
- && (access(*path, R_OK) == 0
-           || fail(error, ERROR_INVALID, "tls: cannot read %s: %s", *path, g_strerror(errno)));
+           && (access(*path, R_OK) == 0
+               || fail(error, ERROR_INVALID, "tls: cannot read %s: %s", *path, g_strerror(errno)));
 }
 
 bool

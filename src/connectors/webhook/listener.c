@@ -173,8 +173,10 @@ webhook_listen(const void *config, const ConnectorContext *context, void (*wake)
     if (path.data[0] != '/')
         path = text_of(arena_printf(arena, "/%s", path.data));
     const char *own_paths = arena_printf(arena, "/%s/", context->tenant);
-    if (context->fence && !(g_str_equal(address.data, USUAL_ADDRESS) && g_str_has_prefix(path.data, own_paths))) {
-        error_set(error, ERROR_INVALID, "a confined flow takes pushes only at " USUAL_ADDRESS ", under %s", own_paths);
+    if (context->fence
+        && !(g_str_equal(address.data, USUAL_ADDRESS) && g_str_has_prefix(path.data, own_paths))) {
+        error_set(error, ERROR_INVALID,
+                  "a confined flow takes pushes only at " USUAL_ADDRESS ", under %s", own_paths);
         return NULL;
     }
     listener->route = route_add(

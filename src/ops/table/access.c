@@ -105,7 +105,10 @@ list_networks(const Call *call, GError **error)
     return ops_network_list(call->ops, call->report, error);
 }
 
-#define NETWORK_PARAMETER { "network", "NETWORK", "Such as 10.1.2.3:5432 or 10.1.0.0/16.", IS_NEEDED }
+#define NETWORK_PARAMETER                                                                          \
+    {                                                                                              \
+        "network", "NETWORK", "Such as 10.1.2.3:5432 or 10.1.0.0/16.", IS_NEEDED                   \
+    }
 
 const Operation access_operations[] = {
     { "user add", "POST /tenants/{tenant}/users", ROLE_ADMIN,
@@ -129,10 +132,14 @@ const Operation access_operations[] = {
       list_tokens },
     { "token revoke", "DELETE /tenants/{tenant}/tokens/{id}", ROLE_ADMIN, "End a token.",
       PARAMETERS({ "id", "ID", "The token's ID.", IS_NEEDED }), revoke_token },
-    { "network allow", "POST /tenants/{tenant}/networks", ROLE_ADMIN, "Let a tenant's own definitions reach a private address.",
-      PARAMETERS(NETWORK_PARAMETER), allow_network, NOT_FOR_TENANTS },
-    { "network list", "GET /tenants/{tenant}/networks", ROLE_VIEWER, "Show the private addresses that are allowed.", NULL, list_networks },
-    { "network revoke", "DELETE /tenants/{tenant}/networks", ROLE_ADMIN, "End what `network allow` allowed.", PARAMETERS(NETWORK_PARAMETER), revoke_network, NOT_FOR_TENANTS },
+    { "network allow", "POST /tenants/{tenant}/networks", ROLE_ADMIN,
+      "Let a tenant's own definitions reach a private address.", PARAMETERS(NETWORK_PARAMETER),
+      allow_network, NOT_FOR_TENANTS },
+    { "network list", "GET /tenants/{tenant}/networks", ROLE_VIEWER,
+      "Show the private addresses that are allowed.", NULL, list_networks },
+    { "network revoke", "DELETE /tenants/{tenant}/networks", ROLE_ADMIN,
+      "End what `network allow` allowed.", PARAMETERS(NETWORK_PARAMETER), revoke_network,
+      NOT_FOR_TENANTS },
     { "audit", "GET /tenants/{tenant}/audit", ROLE_ADMIN, "List who changed what.",
       PARAMETERS({ "search", "TEXT", "Only entries that hold this text." },
                  { "newest", NULL, "The latest first." }, PAGING_PARAMETERS),
