@@ -7,6 +7,7 @@ import type { EditorState } from "@codemirror/state";
 export interface Schema {
   $ref?: string;
   type?: string | string[];
+  title?: string;
   description?: string;
   enum?: unknown[];
   required?: string[];
@@ -91,7 +92,7 @@ export function complete(root: Schema, { state, pos, explicit }: CompletionConte
 
   const { path, kind } = blockPath(state, line.number, before.search(/[^\s-]|$/));
   const kinds = variants(root, root);
-  const own = kinds.filter(({ required }) => required?.[0] === kind);
+  const own = kinds.filter(({ title }) => title === kind);
   const schemas = [...path, ...inlinePath(before), ...(valueOf ? [valueOf] : [])].reduce(
     (outer, key) => outer.flatMap((schema) => variants(root, child(schema, key))),
     kind && own.length ? own : kinds,

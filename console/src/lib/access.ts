@@ -23,7 +23,7 @@ export function homeTenant(): string {
   return scope.value === ALL_TENANTS ? "default" : scope.value;
 }
 
-/** Definitions that all tenants share have no tenant, and are reached through any. */
+/** null is for the definitions that belong to no tenant. */
 export function tenantRoute(tenant: string | null | undefined = scope.value): string {
-  return path`/tenants/${tenant || homeTenant()}`;
+  return path`/tenants/${tenant ?? session.value?.tenant ?? "~"}`;
 }

@@ -49,7 +49,7 @@ function Actions({ user }: { user: User }) {
   return (
     <>
       <EditButton name={name} onClick={edit} />
-      <PasswordButton name={name} save={(password) => change("PATCH", route, { password })} />
+      <PasswordButton name={name} save={(password) => change("PUT", `${route}/password`, { password })} />
       <DeleteButton name={name} route={route}>
         {t("They are signed out, and cannot sign in again.")}
       </DeleteButton>

@@ -18,6 +18,9 @@ import { drafts, setDraft } from "./drafts";
 import { SHARED_KINDS, STARTERS } from "./starters";
 import { Workbench } from "./Workbench";
 
+/** These leave things on other servers, so they are not simply deleted. */
+const PERMANENT_KINDS = ["sync", "plugin", "template"];
+
 function remove({ tenant, kind, name }: DefinitionRow): void {
   prompt({
     title: t("Delete {name}", { name }),
@@ -66,7 +69,7 @@ function Editing({ stored }: { stored: DefinitionRow }) {
           {draft ? (
             <Button onClick={() => setDraft(key, null)}>{t("Discard edits")}</Button>
           ) : (
-            <Button icon="trash" label={t("Delete")} onClick={() => remove(stored)} />
+            !PERMANENT_KINDS.includes(kind) && <Button icon="trash" label={t("Delete")} onClick={() => remove(stored)} />
           )}
           <Button look="primary" disabled={!draft} onClick={apply}>
             {t("Review and apply")}
@@ -113,7 +116,8 @@ export function EditDefinition({ kind, name }: { kind: string; name: string }) {
 
 export function NewDefinition({ kind }: { kind: string }) {
   const key = links.newDefinition(kind);
-  const [tenant, setTenant] = useState(homeTenant);
+  const [chosen, setChosen] = useState(homeTenant);
+  const tenant = SHARED_KINDS.includes(kind) ? null : chosen;
   const text = drafts.value.get(key)?.text ?? STARTERS[kind] ?? `${kind}: `;
   const apply = () =>
     review({
@@ -126,7 +130,7 @@ export function NewDefinition({ kind }: { kind: string }) {
     });
   const actions = (
     <>
-      {!isLimited.value && !SHARED_KINDS.includes(kind) && <TenantSelect value={tenant} onChange={setTenant} />}
+      {tenant && !isLimited.value && <TenantSelect value={tenant} onChange={setChosen} />}
       <Button look="primary" onClick={apply}>
         {t("Review and apply")}
       </Button>

@@ -1,5 +1,6 @@
 /* A page of the source beside what the text in the editor makes of it. */
 
+import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { t } from "../../i18n/translate";
 import { tenantRoute } from "../../lib/access";
@@ -24,13 +25,13 @@ function reachOf(text: string): string {
     .join("");
 }
 
-function Samples({ lines }: { lines: Line[] }) {
+function Samples({ lines, again }: { lines: Line[]; again: ComponentChildren }) {
   const [chosen, setChosen] = useState(0);
   const samples = lines.filter((line) => line.kind === "record");
   const request = lines.find((line) => line.kind === "request");
   const position = Math.min(chosen, samples.length - 1);
   const sample = samples[position];
-  if (!sample) return <Empty title={t("The source gave no records")} />;
+  if (!sample) return <Empty title={t("The source gave no records")} action={again}>{t("A flow with a window is read from its cursor on, so there may be nothing new.")}</Empty>;
   const [phrase, tone] = RECORD_LOOKS[sample.status_name];
   return (
     <>
@@ -106,7 +107,7 @@ export function Preview({ tenant, name, text }: Props) {
         <Notice tone="plain" title={t("More than the mapping has changed since this was read.")} action={start} />
       )}
       <Failure error={state.error} retry={refresh} />
-      {state.lines ? <Samples lines={state.lines} /> : !state.error && <Skeleton />}
+      {state.lines ? <Samples lines={state.lines} again={isLive && start} /> : !state.error && <Skeleton />}
     </div>
   );
 }

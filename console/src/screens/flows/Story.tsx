@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { t } from "../../i18n/translate";
-import type { Exact, Json } from "../../lib/json";
+import { dig, type Exact, type Json } from "../../lib/json";
 import { LIVE, useQuery } from "../../lib/query";
 import { here, refine } from "../../lib/router";
 import type { FlowRow } from "../../lib/rows";
@@ -78,7 +78,7 @@ function Delivery({ sending }: { sending: Sending }) {
         title={step && step !== "target" ? t("Sent to {step}", { step }) : t("Sent")}
         exchange={sending}
       >
-        <JsonView title={output === undefined ? t("Request") : t("Mapped output")} value={output ?? request} />
+        <JsonView title={output === undefined ? t("Request") : t("Mapped output")} value={output ?? dig(request, "body") ?? request} />
       </Event>
       <Event icon={hasAnswer ? "inbox" : "clock"} title={hasAnswer ? t("Answered") : t("No answer")}>
         {job_status !== "FINISHED" && (

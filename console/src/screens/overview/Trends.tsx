@@ -67,8 +67,8 @@ export function Trends({ kind, title, tenant, name }: Props) {
           times={time}
           format={(value) => t("{n}/s", { n: roughly(value) })}
           lines={[
-            { label: isFlow ? t("delivered") : t("applied"), tone: "good", values: delivered },
             { label: isFlow ? t("read") : t("published"), tone: "busy", values: read },
+            { label: isFlow ? t("delivered") : t("applied"), tone: "good", values: delivered },
           ]}
         />
         <Chart

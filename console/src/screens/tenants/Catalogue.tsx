@@ -1,5 +1,5 @@
 import { t } from "../../i18n/translate";
-import { may } from "../../lib/access";
+import { ALL_TENANTS, may, tenantRoute } from "../../lib/access";
 import { change, path } from "../../lib/api";
 import { useQuery } from "../../lib/query";
 import { links } from "../../lib/router";
@@ -42,7 +42,7 @@ function PluginButton({
         </>
       ),
       run: () =>
-        change("POST", path`/plugins/${plugin}/${action}`, tenant ? { tenant } : { all_tenants: true }).then(() =>
+        change("POST", tenantRoute(tenant ?? ALL_TENANTS) + path`/plugins/${plugin}/${action}`).then(() =>
           toast(t("Done")),
         ),
     });

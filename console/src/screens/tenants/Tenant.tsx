@@ -91,7 +91,7 @@ function Details({ tenant, tab }: { tenant: TenantRow; tab: string }) {
     ["accounts", t("Accounts"), tenant.plugins?.includes("directory"), <Accounts route={route} />],
     ["roles", t("Roles"), tenant.plugins?.includes("directory"), <Roles route={route} tenant={tenant.name} />],
     ["plugins", t("Plugins"), tenant.template && !isLimited.value, <TenantPlugins tenant={tenant} />],
-    ["log", t("Application log"), tenant.app, <AppLog route={route} />],
+    ["log", t("Application log"), tenant.app && may("admin") && !isLimited.value, <AppLog route={route} />],
   ] as const;
   const open = sections.filter(([, , isOpen]) => isOpen);
   return (
