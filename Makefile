@@ -8,7 +8,7 @@ ONLY := $(wildcard src tests demo bench scripts)
 files = $(shell find $(ONLY) -name node_modules -prune -o -type f -name '$(1)' -print)
 C_SOURCES = $(call files,*.c) $(call files,*.cpp)
 C_FILES = $(C_SOURCES) $(call files,*.h)
-CONSOLE := console/src
+CONSOLE := console/src tests/console
 
 .PHONY: all checked test lint format reference demo bench soak fuzz install package clean packages-for-checks
 .NOTPARALLEL:

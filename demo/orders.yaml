@@ -13,7 +13,7 @@ source:
       size: 100
     records: trades
     paging: { by: page, first: 0, total: total_count }
-  window: { from: 2020-01-01, overlap: 10s, format: unix }
+  window: { from: 2026-01-01, overlap: 10s, format: unix }
   id: trade_id       # what makes it the same record
   number: trade_no   # what people search for
   flatten: { path: goods_list, id: rec_id }

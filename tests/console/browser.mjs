@@ -18,14 +18,20 @@ function watch(page, url) {
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("request", (request) => request.url().startsWith(url) || faults.push(`asked for ${request.url()}`));
   page.on("console", (message) => {
-    if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) faults.push(message.text());
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
+      faults.push(message.text());
   });
   return faults;
 }
 
 async function travel({ journey, url, login, locale, screenshot, given }) {
   const [file, name] = journey.split(".");
-  const context = await browser.newContext({ baseURL: url, locale, viewport: { width: 1360, height: 860 }, reducedMotion: "reduce" });
+  const context = await browser.newContext({
+    baseURL: url,
+    locale,
+    viewport: { width: 1360, height: 860 },
+    reducedMotion: "reduce",
+  });
   context.setDefaultTimeout(PATIENCE);
   const page = await context.newPage();
   const faults = watch(page, url);
@@ -35,12 +41,13 @@ async function travel({ journey, url, login, locale, screenshot, given }) {
     return faults.length ? { failure: faults.join("\n") } : { result };
   } catch (error) {
     await page.screenshot({ path: screenshot });
-    const text = await page.locator("body").innerText();
+    const text = (await page.locator("main, dialog, .toasts").allInnerTexts()).join("\n");
     return { failure: [error.stack, ...faults, `The page, also in ${screenshot}:`, text].join("\n") };
   } finally {
     await context.close();
   }
 }
 
-for await (const line of createInterface({ input: process.stdin })) console.log(JSON.stringify(await travel(JSON.parse(line))));
+for await (const line of createInterface({ input: process.stdin }))
+  console.log(JSON.stringify(await travel(JSON.parse(line))));
 await browser.close();

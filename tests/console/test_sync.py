@@ -9,10 +9,13 @@ def test_a_dead_letter_is_retried_and_a_difference_repaired(tenon, master, new_t
                       INSERT INTO users ("tenantId", username) VALUES (1001, 'lisi')""")
     tenon.write("sync.yaml", directory_sync(master, {1001: tenant}))
     tenon.run("run", "sync.yaml", expect=3)
-    tenant.execute("ALTER TABLE organizations DROP CONSTRAINT short; UPDATE users SET nickname = 'x'")
 
-    seen = request.getfixturevalue("as_admin")("sync.retryAndRepair")
-    assert "7000000000000000001" in seen["deadLetter"]
-    assert "short" in seen["deadLetter"]
-    assert "nickname" in seen["difference"]
+    # The server starts only now, so that `run` above did the work alone.
+    as_admin = request.getfixturevalue("as_admin")
+    dead_letter = as_admin("sync.findTheDeadLetter")
+    assert "7000000000000000001" in dead_letter
+    assert "short" in dead_letter
+
+    tenant.execute("ALTER TABLE organizations DROP CONSTRAINT short; UPDATE users SET nickname = 'x'")
+    assert "nickname" in as_admin("sync.retryAndRepair")
     assert differences(master, 1001, tenant) == []

@@ -25,6 +25,8 @@ export interface Reply<Row> {
   next: string | null;
   attention: boolean;
   messages: Message[];
+  /** The list was too long for one reply. */
+  truncated?: boolean;
 }
 
 interface Fault {

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { apiUrl, change, get, hasLapsed, type Query, type Reply, revision, type Task } from "./api";
 
 export const LIVE = 3000;
+const LONGEST_REST = 60_000;
 
 export interface Loaded<Row> {
   /** The last good reply, which stays when a refresh fails. */
@@ -31,7 +32,7 @@ export function useQuery<Row>(route: string | null, query?: Query, every?: numbe
       if (abort.signal.aborted) return;
       setState((last) => ({ ...(last.url === url && last), url, ...outcome }));
       // A search that scans for seconds must not keep the server at it.
-      if (every) timer = setTimeout(poll, Math.max(every, 10 * (performance.now() - began)));
+      if (every) timer = setTimeout(poll, Math.max(every, Math.min(10 * (performance.now() - began), LONGEST_REST)));
     };
     const poll = () => (document.hidden ? (timer = setTimeout(poll, every)) : void load());
     void load();
@@ -51,8 +52,8 @@ export interface Pages<Row> extends Loaded<Row> {
 }
 
 /** Pages by keyset. Only the first page is kept live. */
-export function usePages<Row>(route: string, query: Query, every?: number, isFrozen = false): Pages<Row> {
-  const list = apiUrl(route, query);
+export function usePages<Row>(route: string | null, query: Query, every?: number, isFrozen = false): Pages<Row> {
+  const list = route && apiUrl(route, query);
   const [trail, setTrail] = useState({ list, cursors: [] as string[] });
   const cursors = trail.list === list ? trail.cursors : [];
   const after = cursors.at(-1);

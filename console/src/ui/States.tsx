@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { t } from "../i18n/translate";
-import { ApiError, ask, type Message, path, type Reply } from "../lib/api";
+import { ApiError, ask, path, type Reply } from "../lib/api";
 import type { Loaded, Work } from "../lib/query";
 import type { Tone } from "./Badge";
 import { Button } from "./Button";
@@ -37,10 +37,17 @@ export function Failure({ error, retry }: { error?: Error; retry?: () => void })
   );
 }
 
-export function Warnings({ messages = [] }: { messages?: Message[] }) {
+function Truncation({ reply }: { reply?: Reply<unknown> }) {
+  return reply?.truncated ? (
+    <Notice tone="warn" title={t("This list is too long to show whole. The command line prints all of it.")} />
+  ) : null;
+}
+
+export function Warnings({ reply }: { reply?: Reply<unknown> }) {
   return (
     <>
-      {messages
+      <Truncation reply={reply} />
+      {reply?.messages
         .filter(({ level }) => level !== "info")
         .map(({ level, text, hint }) => (
           <Notice key={text} tone={level === "error" ? "bad" : "warn"} title={text}>
@@ -91,6 +98,7 @@ export function Load<Row>({ from: { reply, error, reload }, children }: LoadProp
   return (
     <>
       <Failure error={error} retry={reload} />
+      <Truncation reply={reply} />
       {reply ? children(reply.items, reply) : !error && <Skeleton />}
     </>
   );
@@ -101,7 +109,7 @@ export function Progress({ work: { isRunning, task, error, reply } }: { work: Wo
     return (
       <>
         <Failure error={error} />
-        <Warnings messages={reply?.messages} />
+        <Warnings reply={reply} />
       </>
     );
   return (

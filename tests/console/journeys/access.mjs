@@ -26,7 +26,11 @@ export async function administer(page, { user, secret }) {
   await open(page, "users");
   await press(page, "New user");
   await choose(dialog(page), "Tenant", "acme");
-  await confirm(page, "Create", { "User name": user.name, "New password": user.password, "Repeat the password": user.password });
+  await confirm(page, "Create", {
+    "User name": user.name,
+    "New password": user.password,
+    "Repeat the password": user.password,
+  });
   await see(row(page, user.name), "viewer");
 
   await follow(page, "Secrets");

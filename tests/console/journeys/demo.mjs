@@ -23,7 +23,8 @@ export async function tour(page, { places }) {
   const headings = [];
   for (const place of places) {
     await open(page, place);
-    await page.waitForFunction("document.querySelector('main h1') && !document.querySelector('.skeleton')");
+    await page.evaluate("new Promise(requestAnimationFrame)");
+    await page.getByRole("heading", { level: 1 }).waitFor();
     await gone(page.getByRole("progressbar").first());
     assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], place);
     assert.ok(await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), place);

@@ -16,7 +16,8 @@ export async function readByKeyboard(page, { number }) {
   const link = page.getByRole("link", { name: number });
   await link.waitFor();
   const listed = await row(page, number).innerText();
-  for (let tabs = 0; tabs < 8 && !(await link.and(page.locator(":focus")).count()); tabs++) await page.keyboard.press("Tab");
+  for (let tabs = 0; tabs < 10 && !(await link.and(page.locator(":focus")).count()); tabs++)
+    await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   const story = {
     read: await json(page, "Source record").innerText(),
@@ -86,12 +87,15 @@ export async function mend(page) {
 }
 
 export async function loseTheServer(page) {
+  await page.clock.install();
   await open(page, "flows");
   await see(page.getByRole("table"), "orders");
   await page.context().setOffline(true);
+  await page.clock.fastForward("01:00");
   await see(page, "The server did not answer.");
   const kept = await page.getByRole("table").getByRole("link").allInnerTexts();
   await page.context().setOffline(false);
+  await page.clock.fastForward("01:00");
   await gone(page.getByRole("alert"));
   return kept;
 }

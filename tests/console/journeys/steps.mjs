@@ -7,7 +7,8 @@ export const see = (scope, text) => scope.getByText(text).first().waitFor();
 export const row = (scope, text) => scope.getByRole("row").filter({ hasText: text });
 export const gone = (locator) => locator.waitFor({ state: "detached" });
 export const dialog = (page) => page.getByRole("dialog").last();
-export const choose = (scope, label, option) => scope.getByLabel(label, { exact: true }).selectOption({ label: option });
+export const choose = (scope, label, option) =>
+  scope.getByLabel(label, { exact: true }).selectOption({ label: option });
 export const json = (scope, title) => scope.getByRole("figure", { name: title }).locator("pre");
 
 export async function fill(scope, fields) {
@@ -27,17 +28,19 @@ export async function signIn(page, { name, password }) {
   await page.keyboard.press("Enter");
 }
 
-/** Puts the editor's cursor at the end of the line that holds `text`. */
+/** Puts the editor's cursor at the end of the line that holds `text`, and returns that line. */
 export async function goToLine(page, text) {
-  await page.getByRole("textbox", { name: "Definition" }).getByText(text).first().click();
+  const line = page.getByRole("textbox", { name: "Definition" }).locator(".cm-line", { hasText: text }).first();
+  await line.click();
   await page.keyboard.press("End");
+  return line.innerText();
 }
 
-/** Types `replacement` over `ending`, which ends a line in the editor. */
-export async function retype(page, ending, replacement) {
-  await goToLine(page, ending);
-  for (let left = ending.length; left > 0; left--) await page.keyboard.press("Shift+ArrowLeft");
-  await page.keyboard.insertText(replacement);
+/** Types a line of the editor again, with `replacement` in place of `text`. */
+export async function retype(page, text, replacement) {
+  const line = await goToLine(page, text);
+  await page.keyboard.press("Shift+Home");
+  await page.keyboard.insertText(line.trim().replace(text, replacement));
 }
 
 export async function apply(page) {

@@ -1,10 +1,14 @@
 import { confirm, follow, open, press, row, see } from "./steps.mjs";
 
-export async function retryAndRepair(page) {
+export async function findTheDeadLetter(page) {
   await open(page, "");
   await follow(page, "1 dead letter");
   await see(page.getByRole("figure", { name: "The master and its tenants" }), "1 row parked");
-  const deadLetter = await row(page, "Dead letter").innerText();
+  return row(page, "Dead letter").innerText();
+}
+
+export async function retryAndRepair(page) {
+  await open(page, "syncs/directory/parked");
   await press(row(page, "Dead letter"), "Retry");
   await see(page, "No row is parked");
 
@@ -15,5 +19,5 @@ export async function retryAndRepair(page) {
   await press(page, "Repair");
   await confirm(page, "Repair");
   await see(page, "Every row agrees with the master");
-  return { deadLetter, difference };
+  return difference;
 }

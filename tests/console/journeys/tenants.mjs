@@ -22,6 +22,7 @@ export async function organise(page, { name, people }) {
   await see(page, "No departments");
   await press(page, "Import people");
   await page.getByLabel("A CSV or xlsx file").setInputFiles(people);
+  await choose(page, "Encoding of a CSV file", "GBK / GB18030");
   await press(page, "Continue");
   await see(dialog(page), "To add");
   await confirm(page, "Import");

@@ -1,5 +1,5 @@
 export const definitions = {
-  flow: "数据流",
+  flow: "集成流",
   sync: "同步",
   connection: "连接",
   settings: "租户设置",
@@ -26,13 +26,13 @@ export const definitions = {
   Test: "测试连接",
   Connections: "连接",
   "A system's address, authentication and quota, shared by a tenant's flows.":
-    "外部系统的地址、认证方式和配额，由租户的各数据流共用。",
+    "外部系统的地址、认证方式和配额，由租户的各集成流共用。",
   "New connection": "新建连接",
   Address: "地址",
   Authentication: "认证方式",
   "No connections": "暂无连接",
   "With one, the same flow can serve many tenants, each through its own account.":
-    "有了连接，同一个数据流就能服务多个租户，各用各的账号。",
+    "有了连接，同一个集成流就能服务多个租户，各用各的账号。",
   "Not applied": "尚未应用",
   "Search names and text": "搜索名称或内容",
   shared: "全局",
@@ -44,9 +44,9 @@ export const definitions = {
   Applied: "应用时间",
   "No definitions": "暂无定义",
   "Write a flow here, or apply a file with tenon apply. It starts by itself.":
-    "在这里编写数据流，或用 tenon apply 应用文件，随后它会自动运行。",
+    "在这里编写集成流，或用 tenon apply 应用文件，随后它会自动运行。",
   "The flow stops, and its versions are deleted. Its records stay in the store.":
-    "数据流将停止，所有版本将被删除。其记录仍保留在存储中。",
+    "集成流将停止，所有版本将被删除。其记录仍保留在存储中。",
   "It stops being used, and its versions are deleted.": "它将不再生效，所有版本将被删除。",
   "Discard edits": "放弃修改",
   "Review and apply": "检查并应用",
@@ -59,7 +59,8 @@ export const definitions = {
   "the first": "初始版本",
   "Put into the editor": "载入编辑器",
   "The source gave no records": "源系统没有返回记录",
-  "A flow with a window is read from its cursor on, so there may be nothing new.": "带时间窗口的数据流从游标处开始读取，因此可能没有新记录。",
+  "A flow with a window is read from its cursor on, so there may be nothing new.":
+    "带时间窗口的集成流从游标处开始读取，因此可能没有新记录。",
   "Previous record": "上一条记录",
   "Next record": "下一条记录",
   "Source record": "源记录",

@@ -50,7 +50,11 @@ export function Alerts() {
     </Button>
   );
   return (
-    <Page title={t("Alerts")} about={t("Who is told when something goes wrong, and when it is mended.")} actions={<NewButton kind="alert">{t("New alert")}</NewButton>}>
+    <Page
+      title={t("Alerts")}
+      about={t("Who is told when something goes wrong, and when it is mended.")}
+      actions={<NewButton kind="alert">{t("New alert")}</NewButton>}
+    >
       <Card>
         <Load from={useQuery<Alert>(`${tenantRoute()}/alerts`, {}, LIVE)}>
           {(alerts) => (
@@ -67,7 +71,11 @@ export function Alerts() {
                 { title: t("Last message"), cell: ({ sent_at }) => <Time at={sent_at} isRelative /> },
                 may("operator") && { title: t("Actions"), look: "actions", cell: testButton },
               ]}
-              empty={<Empty icon="bell" title={t("No alerts")}>{t("An alert goes to a webhook, DingTalk, Feishu, WeCom or e-mail.")}</Empty>}
+              empty={
+                <Empty icon="bell" title={t("No alerts")}>
+                  {t("An alert goes to a webhook, DingTalk, Feishu, WeCom or e-mail.")}
+                </Empty>
+              }
             />
           )}
         </Load>

@@ -85,7 +85,7 @@ export async function review({ tenant, text, opened, onApplied }: Application): 
   const files = [asFile(text, opened?.name)];
   const rehearse = (extra?: object) => ask<Applied>("POST", route, { files, dry_run: true, ...extra });
   let reason: string | undefined;
-  const { items, messages }: Reply<Applied> = await rehearse().catch((error: Error) => {
+  const plan: Reply<Applied> = await rehearse().catch((error: Error) => {
     if (!(error instanceof ApiError && error.hint?.includes("--keep-state"))) throw error;
     reason = error.message;
     return rehearse({ keep_state: true });
@@ -94,6 +94,7 @@ export async function review({ tenant, text, opened, onApplied }: Application): 
   const isOpened = (row: Applied) => row.kind === opened?.kind && row.name === opened.name;
   const baseOf = (row: Applied) =>
     isOpened(row) ? opened?.base : row.version.rounded - Number(row.result !== "unchanged");
+  const { items } = plan;
   const [first] = items;
   prompt({
     title: t("Apply these changes"),
@@ -101,7 +102,7 @@ export async function review({ tenant, text, opened, onApplied }: Application): 
     look: "wide",
     body: (
       <>
-        <Warnings messages={messages} />
+        <Warnings reply={plan} />
         {items.map((row) => (
           <Changes
             key={row.kind + row.name}

@@ -69,7 +69,9 @@ function Editing({ stored }: { stored: DefinitionRow }) {
           {draft ? (
             <Button onClick={() => setDraft(key, null)}>{t("Discard edits")}</Button>
           ) : (
-            !PERMANENT_KINDS.includes(kind) && <Button icon="trash" label={t("Delete")} onClick={() => remove(stored)} />
+            !PERMANENT_KINDS.includes(kind) && (
+              <Button icon="trash" label={t("Delete")} onClick={() => remove(stored)} />
+            )
           )}
           <Button look="primary" disabled={!draft} onClick={apply}>
             {t("Review and apply")}

@@ -31,7 +31,12 @@ function Samples({ lines, again }: { lines: Line[]; again: ComponentChildren }) 
   const request = lines.find((line) => line.kind === "request");
   const position = Math.min(chosen, samples.length - 1);
   const sample = samples[position];
-  if (!sample) return <Empty title={t("The source gave no records")} action={again}>{t("A flow with a window is read from its cursor on, so there may be nothing new.")}</Empty>;
+  if (!sample)
+    return (
+      <Empty title={t("The source gave no records")} action={again}>
+        {t("A flow with a window is read from its cursor on, so there may be nothing new.")}
+      </Empty>
+    );
   const [phrase, tone] = RECORD_LOOKS[sample.status_name];
   return (
     <>

@@ -26,7 +26,13 @@ const filterOf = (cause: Cause) => ({ status: cause.status_name, cause: cause.ca
 export function Causes({ flow }: { flow: FlowRow }) {
   return (
     <Card>
-      <Load from={useQuery<Cause>(`${flowRoute(flow)}/records`, { by_error: true, limit: 1000 }, LIVE)}>
+      <Load
+        from={useQuery<Cause>(
+          `${flowRoute(flow)}/records`,
+          { by_error: true, status: "ERROR,UNKNOWN,CHANGED", limit: 1000 },
+          LIVE,
+        )}
+      >
         {(causes) => (
           <Table
             label={t("Errors by cause")}

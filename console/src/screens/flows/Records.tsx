@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { t } from "../../i18n/translate";
 import { may } from "../../lib/access";
 import { count } from "../../lib/format";
-import { LIVE, usePages } from "../../lib/query";
+import { LIVE, usePages, useQuery } from "../../lib/query";
 import { here, links, place, refine } from "../../lib/router";
 import type { FlowRow, RecordStatus } from "../../lib/rows";
 import { StatusBadge } from "../../ui/Badge";
@@ -15,7 +15,7 @@ import { Blank, JsonLine, Time } from "../../ui/Values";
 import { Remedies, type Selection } from "./Mending";
 import { flowRoute, RECORD_LOOKS, recordName, type RecordRow, statusOptions } from "./shared";
 
-type Filter = Partial<Record<"status" | "search" | "cause", string>>;
+type Filter = Partial<Record<"status" | "find" | "search" | "cause", string>>;
 
 export function selectionOf(rows: RecordRow[]): Selection {
   const names = rows.slice(0, 5).map((row) => row.id ?? row._id);
@@ -44,6 +44,7 @@ export function selectionOfAll(filter: Filter & { status: RecordStatus }, amount
             ? t("Every record that is “{status}” (now {n})", { status, n: count(amount) })
             : t("Every record that is “{status}”", { status })}
         </strong>
+        {filter.find && <code>{t("with the ID or number {text}", { text: filter.find })}</code>}
         {filter.search && <code>{t("containing: {text}", { text: filter.search })}</code>}
         {filter.cause && <code>{t("with the cause: {text}", { text: filter.cause })}</code>}
       </>
@@ -90,14 +91,24 @@ function recordColumns(): Column<RecordRow>[] {
   ];
 }
 
+/** An exact ID or number is answered from an index, so it is tried before all content is read.
+ * There is no filter until that is known. */
+function useFilter(route: string): Filter | undefined {
+  const { status, search, cause, scan } = place.value.query;
+  const triesIndex = !!search && search !== scan;
+  const { reply, error } = useQuery(triesIndex ? route : null, { status, cause, find: search, limit: 1 });
+  if (reply?.items.length) return { status, cause, find: search };
+  return triesIndex && !reply && !error ? undefined : { status, cause, search };
+}
+
 export function Records({ flow }: { flow: FlowRow }) {
   const { status, search, cause } = place.value.query;
-  const filter: Filter = { status, search, cause };
   const route = `${flowRoute(flow)}/records`;
+  const filter = useFilter(route);
   const [picked, setPicked] = useState<RecordRow[]>([]);
   // Rows hold still while some are ticked.
-  const pages = usePages<RecordRow>(route, { ...filter, newest: true }, LIVE, picked.length > 0);
-  useEffect(() => setPicked([]), [status, search, cause, pages.number]);
+  const pages = usePages<RecordRow>(filter ? route : null, { ...filter, newest: true }, LIVE, picked.length > 0);
+  useEffect(() => setPicked([]), [status, search, cause, filter?.find, pages.number]);
 
   const single = status && status in RECORD_LOOKS ? (status as RecordStatus) : undefined;
   const isFiltered = Boolean(status ?? search ?? cause);
@@ -110,7 +121,12 @@ export function Records({ flow }: { flow: FlowRow }) {
           <span class="cut">{cause}</span>
         </Button>
       )}
-      <ExportButtons route={route} query={filter} />
+      {filter?.find && (
+        <Button look="quiet" onClick={() => refine({ scan: search })}>
+          {t("Search the content too")}
+        </Button>
+      )}
+      <ExportButtons route={route} query={filter ?? { status, search, cause }} />
     </>
   );
   return (

@@ -78,7 +78,10 @@ function Delivery({ sending }: { sending: Sending }) {
         title={step && step !== "target" ? t("Sent to {step}", { step }) : t("Sent")}
         exchange={sending}
       >
-        <JsonView title={output === undefined ? t("Request") : t("Mapped output")} value={output ?? dig(request, "body") ?? request} />
+        <JsonView
+          title={output === undefined ? t("Request") : t("Mapped output")}
+          value={output ?? dig(request, "body") ?? request}
+        />
       </Event>
       <Event icon={hasAnswer ? "inbox" : "clock"} title={hasAnswer ? t("Answered") : t("No answer")}>
         {job_status !== "FINISHED" && (

@@ -5,7 +5,7 @@ import { ask, change } from "../../../lib/api";
 import type { Exact } from "../../../lib/json";
 import { Button } from "../../../ui/Button";
 import { prompt } from "../../../ui/Dialog";
-import { Field } from "../../../ui/Form";
+import { Field, SelectField } from "../../../ui/Form";
 import { Card } from "../../../ui/Page";
 import { Warnings } from "../../../ui/States";
 import { Table } from "../../../ui/Table";
@@ -18,25 +18,25 @@ interface Tally {
   changed: Exact;
 }
 
-/** As bytes, since the server tells a CSV file's encoding. */
+/** As bytes, since it may be a workbook or in any encoding. */
 async function upload(file: File): Promise<{ name: string; base64: string }> {
   const bytes = new Uint8Array(await file.arrayBuffer());
   return { name: file.name, base64: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) };
 }
 
-async function rehearse(route: string, chosen: File): Promise<void> {
+async function rehearse(route: string, chosen: File, encoding?: string): Promise<void> {
   const file = await upload(chosen);
-  const { items, messages } = await ask<Tally>("POST", route, { file, dry_run: true });
+  const plan = await ask<Tally>("POST", route, { file, encoding, dry_run: true });
   prompt({
     title: t("Import {name}", { name: file.name }),
     action: t("Import"),
     body: (
       <>
-        <Warnings messages={messages} />
+        <Warnings reply={plan} />
         <Card>
           <Table
             label={t("Changes")}
-            rows={items}
+            rows={plan.items}
             keyOf={({ kind }) => kind}
             columns={[
               { title: t("Kind"), look: "fill", cell: ({ kind }) => word(kind) },
@@ -48,7 +48,8 @@ async function rehearse(route: string, chosen: File): Promise<void> {
         </Card>
       </>
     ),
-    run: () => change("POST", route, { file }).then(() => toast(t("{name} is imported.", { name: file.name }))),
+    run: () =>
+      change("POST", route, { file, encoding }).then(() => toast(t("{name} is imported.", { name: file.name }))),
   });
 }
 
@@ -59,18 +60,30 @@ export function ImportButton({ route }: { route: string }) {
       title: t("Import people"),
       action: t("Continue"),
       body: (
-        <Field
-          label={t("A CSV or xlsx file")}
-          help={t(
-            "Columns: username, name, email, phone, password, employee, department (as A/B/C), title, roles. All of it is imported, or nothing.",
-          )}
-          type="file"
-          accept=".csv,.xlsx"
-          required
-          onChange={(event) => (chosen = event.currentTarget.files?.[0])}
-        />
+        <>
+          <Field
+            label={t("A CSV or xlsx file")}
+            help={t(
+              "Columns: username, name, email, phone, password, employee, department (as A/B/C), title, roles. All of it is imported, or nothing.",
+            )}
+            type="file"
+            accept=".csv,.xlsx"
+            required
+            onChange={(event) => (chosen = event.currentTarget.files?.[0])}
+          />
+          <SelectField
+            label={t("Encoding of a CSV file")}
+            help={t("Excel on Chinese Windows saves CSV as GBK.")}
+            name="encoding"
+            options={[
+              ["", "UTF-8"],
+              ["gb18030", "GBK / GB18030"],
+              ["windows-1252", "Windows-1252"],
+            ]}
+          />
+        </>
       ),
-      run: async () => chosen && rehearse(`${route}/directory/import`, chosen),
+      run: async ({ encoding }) => chosen && rehearse(`${route}/directory/import`, chosen, encoding),
     });
   };
   return (
