@@ -1,4 +1,4 @@
-"""`python3 -m demo BINARY` tells the story, fails if it does not come true, and ends in the console."""
+"""`python3 -m demo BINARY` tells a story, checks that it comes true, and ends in the console."""
 
 import itertools
 import secrets
@@ -114,7 +114,9 @@ def keep_busy(served: Served, shop: Shop) -> None:
         shop.place_any()
         if tick % 5 == 0:
             nickname = BUYERS[tick % len(BUYERS)]
-            served.admin.ask("POST", "/tenants/globex/accounts", username=f"guest{tick}", nickname=nickname)
+            served.admin.ask(
+                "POST", "/tenants/globex/accounts", username=f"guest{tick}", nickname=nickname
+            )
         time.sleep(0.5)
 
 

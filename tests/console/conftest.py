@@ -1,4 +1,4 @@
-"""Each test sets the scene, sends Chromium on a journey from journeys/, and looks at what came of it."""
+"""Each test sets the scene, sends Chromium on one of journeys/, and looks at what came of it."""
 
 import json
 import subprocess
@@ -15,7 +15,9 @@ ADMIN = {"name": "ada", "password": "a long enough password"}
 @pytest.fixture(scope="session")
 def browser():
     script = Path(__file__).with_name("browser.mjs")
-    with spawn(["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as driver:
+    with spawn(
+        ["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as driver:
         yield driver
 
 
@@ -25,7 +27,11 @@ def travel(browser, tmp_path):
 
     def run(journey, url, login=None, locale="en-GB", **given):
         order = {"journey": journey, "url": url, "login": login, "locale": locale, "given": given}
-        print(json.dumps(order | {"screenshot": f"{tmp_path}/failed.png"}), file=browser.stdin, flush=True)
+        print(
+            json.dumps(order | {"screenshot": f"{tmp_path}/failed.png"}),
+            file=browser.stdin,
+            flush=True,
+        )
         outcome = json.loads(browser.stdout.readline())
         if "failure" in outcome:
             pytest.fail(outcome["failure"], pytrace=False)

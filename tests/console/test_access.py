@@ -7,13 +7,22 @@ VIEWER = {"name": "vera", "password": "another long password"}
 def test_the_first_admin_is_set_up_and_signs_in_again(served, travel):
     link = f"{served.url}/#/setup/{served.setup_code}"
     travel("access.setUp", served.url, link=link, **VIEWER)
-    assert [(user["name"], user["role"]) for user in served.admin.get("/tenants/*/users")] == [("vera", "admin")]
+    assert [(user["name"], user["role"]) for user in served.admin.get("/tenants/*/users")] == [
+        ("vera", "admin")
+    ]
 
 
-def test_an_admin_makes_logins_and_a_viewer_sees_one_tenant(served, as_admin, travel, run_orders, http_server):
+def test_an_admin_makes_logins_and_a_viewer_sees_one_tenant(
+    served, as_admin, travel, run_orders, http_server
+):
     for tenant in ("acme", "globex"):
         run_orders([{"code": "A"}], Reply("no", 400), tenant, expect=3)
-    erp = {"connection": "erp", "url": http_server.url, "check": "me", "auth": {"bearer": "{{ secret.erp }}"}}
+    erp = {
+        "connection": "erp",
+        "url": http_server.url,
+        "check": "me",
+        "auth": {"bearer": "{{ secret.erp }}"},
+    }
     http_server.route("/me", {})
     served.admin.post("/tenants/acme/definitions", files=[as_file(erp)])
 

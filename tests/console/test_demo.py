@@ -60,6 +60,8 @@ def test_the_demos_failure_is_mended_as_it_says(start_demo, travel, cleanup):
 
     login = {"name": name, "password": password}
     travel("demo.mendTheFailure", url, **login)
-    assert travel("demo.tour", url, login, "zh-CN", places=list(HEADINGS)) == list(HEADINGS.values())
+    assert travel("demo.tour", url, login, "zh-CN", places=list(HEADINGS)) == list(
+        HEADINGS.values()
+    )
     demo.send_signal(signal.SIGINT)
     assert demo.wait() == 0

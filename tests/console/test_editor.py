@@ -1,4 +1,6 @@
-def test_an_edit_is_completed_checked_previewed_applied_and_undone(tenon, as_admin, run_orders, http_server):
+def test_an_edit_is_completed_checked_previewed_applied_and_undone(
+    tenon, as_admin, run_orders, http_server
+):
     run_orders([{"code": "a-1"}], map={"No": "{{ code }}"})
     verdict = as_admin("editor.edit")
 
@@ -10,7 +12,9 @@ def test_an_edit_is_completed_checked_previewed_applied_and_undone(tenon, as_adm
     assert len(http_server.received("/save")) == 1
 
 
-def test_a_new_target_and_another_persons_edit_are_not_passed_over(tenon, as_admin, run_orders, http_server, new_http_server):
+def test_a_new_target_and_another_persons_edit_are_not_passed_over(
+    tenon, as_admin, run_orders, http_server, new_http_server
+):
     run_orders([{"code": "A"}])
     elsewhere = new_http_server().route("/save", {})
     as_admin("editor.moveTheTarget", **{"from": f"{http_server.url}/save", "to": elsewhere})
@@ -23,5 +27,8 @@ def test_a_new_target_and_another_persons_edit_are_not_passed_over(tenon, as_adm
 
 
 def test_each_kind_starts_as_a_valid_definition(tenon, as_admin):
-    as_admin("editor.tryEachStarter", kinds=["flow", "sync", "alert", "template", "settings", "connection"])
+    as_admin(
+        "editor.tryEachStarter",
+        kinds=["flow", "sync", "alert", "template", "settings", "connection"],
+    )
     assert [row["name"] for row in tenon.json("export")] == ["my-erp"]

@@ -4,7 +4,7 @@ from collections import Counter
 from support import exact_json
 from support.http_server import Drop, Reply
 
-# A double would change each number, JavaScript would reorder the keys, and a page would run the rest.
+# A double would change each number, JavaScript would reorder keys, and a page would run the rest.
 AWKWARD = (
     '{"code":"SO-X","id":9223372036854775807,"amount":12345678901234567890.1200,"zero":-0.0,'
     '"huge":1E+400,"2":"b","1":"a","__proto__":{"n5":"n5"},"quote":"\\"7\\":\\\\",'
@@ -43,7 +43,9 @@ def test_records_are_retried_by_cause_skipped_and_resolved(tenon, as_admin, run_
             return Reply(f"{code} is out of stock", 400)
         return Drop() if code[0] == "U" and tries[code] == 1 else {}
 
-    run_orders([{"code": code} for code in ("A", "S1", "S2", "C1", "C2", "U1", "U2")], save, expect=3)
+    run_orders(
+        [{"code": code} for code in ("A", "S1", "S2", "C1", "C2", "U1", "U2")], save, expect=3
+    )
     as_admin("records.mend")
 
     assert tries == {"A": 1, "S1": 2, "S2": 2, "C1": 1, "C2": 1, "U1": 1, "U2": 2}

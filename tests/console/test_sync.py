@@ -16,6 +16,8 @@ def test_a_dead_letter_is_retried_and_a_difference_repaired(tenon, master, new_t
     assert "7000000000000000001" in dead_letter
     assert "short" in dead_letter
 
-    tenant.execute("ALTER TABLE organizations DROP CONSTRAINT short; UPDATE users SET nickname = 'x'")
+    tenant.execute(
+        "ALTER TABLE organizations DROP CONSTRAINT short; UPDATE users SET nickname = 'x'"
+    )
     assert "nickname" in as_admin("sync.retryAndRepair")
     assert differences(master, 1001, tenant) == []

@@ -29,6 +29,14 @@ export interface Editor {
   destroy(): void;
 }
 
+/** Left to do this itself, Chromium would add an inline style, which the policy refuses. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  const { state } = view;
+  if (inputType !== "insertText" || !data || state.readOnly || state.selection.main.empty) return false;
+  view.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 export function createEditor(host: HTMLElement, { label, text, original, schema, onChange }: EditorOptions): Editor {
   // In a shadow root CodeMirror adds no <style>, which the content security policy would refuse.
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
@@ -46,6 +54,7 @@ export function createEditor(host: HTMLElement, { label, text, original, schema,
       highlightActiveLine(),
       highlightSpecialChars(),
       EditorView.lineWrapping,
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       EditorView.contentAttributes.of({ "aria-label": label }),
       EditorState.readOnly.of(!onChange),
       autocompletion({ icons: false, override: [(context) => complete(schema() ?? {}, context)] }),
