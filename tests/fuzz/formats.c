@@ -25,7 +25,8 @@ read_in_pages(Arena *arena, Text bytes, Reading reading)
         for (size_t i = 0; i < page.size; i++)
             builder_add(&records, page.items[i]);
     }
-    return format_reader_is_whole(reader) ? *(Value *)records.entries : builder_list(&records);
+    Value all = builder_list(&records);
+    return format_reader_is_whole(reader) ? all.items[0] : all;
 }
 
 /* As a reply is read. */

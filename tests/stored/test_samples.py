@@ -1,7 +1,10 @@
 """What each release has stored must open in this one, and carry on where it stood."""
 
 import json
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,7 @@ from support.waiting import wait_for_value
 
 SAMPLES = sorted(Path(__file__).with_name("samples").iterdir())
 PEOPLE = "SELECT p.id, p.name, t.name FROM people p JOIN teams t ON t.id = team ORDER BY p.id"
+FIRST_DOCUMENT = "SELECT name, body FROM document WHERE kind = ? ORDER BY name LIMIT 1"
 # A restored table has a new number, by which a receiver would know to ask for a load.
 SAME_TABLE = r"""UPDATE tenon."syncPosition" SET written = regexp_replace(written,
     '(?<=TABLE","oid":)\d+,"file":\d+', concat(oid, ',"file":', relfilenode))
@@ -83,3 +87,19 @@ def test_a_sync_goes_on_from_its_stream_and_its_books(tenon, new_database, redis
     first, *others = tenant.rows(PEOPLE)
     assert (first, [name for _, name, _ in others]) == (ann, ["Bob", "Cy"])
     assert [row["key"] for row in tenon.json("sync", "parked", "sync.yaml")] == ["82"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "command"), [("flow", "run lines"), ("user", "user list"), ("secret", "run lines")]
+)
+def test_a_document_of_a_newer_format_is_refused(tenon, http_server, sample, kind, command):
+    store = sample / "store"
+    tenon.env |= {"API": http_server.url, "TENON_SECRET_KEY": KEY, "TENON_STORE": str(store)}
+    http_server.route("/orders", [{"no": "new", "lines": [{"n": 1, "price": "1"}]}])
+    with closing(sqlite3.connect(store / "control.db")) as control, control:
+        ((name, body),) = control.execute(FIRST_DOCUMENT, [kind])
+        newer = b"\2" + body[1:] if kind == "secret" else json.dumps(json.loads(body) | {"format": 99})
+        control.execute("UPDATE document SET body = ? WHERE name = ?", [newer, name])
+
+    assert re.search("saved by a (newer|later)", tenon.run(*command.split(), expect=1).stderr)
+    assert http_server.received("/save") == []
