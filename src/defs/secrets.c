@@ -146,7 +146,7 @@ sealed_open(Store *store, Arena *arena, const Document *document, Text *plain, G
     const unsigned char *sealed = (const unsigned char *)document->body.data;
     size_t size = document->body.size;
     if (size < OVERHEAD || sealed[0] != FORMAT)
-        return fail(error, ERROR_FAILED, "%s \"%s\" is damaged, or was saved by a later release",
+        return fail(error, ERROR_INVALID, "%s \"%s\" is damaged, or was saved by a later release",
                     document->key.kind, document->key.name);
     g_auto(Key) key;
     if (!key_load(store, false, &key, error))

@@ -135,6 +135,8 @@ BAD_FILES = {
     "&x; is not declared": '<!DOCTYPE r SYSTEM "r.dtd"><r><o id="1">&x;</o></r>',
     "other entities": '<!DOCTYPE r [<!ENTITY a "a"><!ENTITY b "&a;&a;">]><r/>',
     "many times larger": f'<!DOCTYPE r [<!ENTITY a "{"a" * 9000}">]><r><o>{"&a;" * 9000}</o></r>',
+    "10000 attributes": "<r><o " + " ".join(f'a{n}=""' for n in range(20000)) + "/></r>",
+    "different names": "<r>" + "".join(f"<a{n}/>" for n in range(110000)) + "</r>",
     "nested more than": "<o>" * 5000,
     "records: r.p": '<r><p id="1"/><p id="2"/></r>',
 }

@@ -101,5 +101,7 @@ def test_a_document_of_a_newer_format_is_refused(tenon, http_server, sample, kin
         newer = b"\2" + body[1:] if kind == "secret" else json.dumps(json.loads(body) | {"format": 99})
         control.execute("UPDATE document SET body = ? WHERE name = ?", [newer, name])
 
-    assert re.search("saved by a (newer|later)", tenon.run(*command.split(), expect=1).stderr)
+    refusal = tenon.run(*command.split(), expect=None)
+    assert refusal.status in (1, 2)
+    assert re.search("saved by a (newer|later)", refusal.stderr)
     assert http_server.received("/save") == []

@@ -10,12 +10,16 @@
 /* What entities and default attributes may add to one piece of the input. */
 enum { PIECE = 16 * 1024, MOST_EXPANSION = 64 * PIECE };
 
+/* libxml2's time grows with the square of either. */
+enum { MOST_ATTRIBUTES = 10 * 1000, MOST_NAMES = 100 * 1000 };
+
 struct XmlParser {
     XmlFeed feed;
     Text unparsed;
     xmlParserCtxtPtr context;
     int level, most_depth;
     bool has_begun, has_root, is_ended;
+    size_t signs_in_tag; /* the = signs of a tag that is still not closed */
     GError *failure; /* given once the events before it are */
 
     /* From the last piece. */
@@ -161,6 +165,8 @@ on_error(void *state, xmlErrorPtr error)
     if (error->code == XML_ERR_DOCUMENT_END && (parser->level > 0 || !parser->has_root))
         refuse(parser, parser->has_root ? "not valid XML: it ends before its elements are closed"
                                         : "not valid XML: it holds no element");
+    else if (strstr(cause, "Huge input lookup"))
+        refuse(parser, "a tag, a comment or a CDATA section is larger than 10 MB");
     else
         refuse(parser, arena_printf(parser->arena, "not valid XML: %.200s",
                                     g_strchomp(g_strdelimit(cause, "\n", ' '))));
@@ -219,6 +225,20 @@ pass_leading_blanks(XmlParser *parser)
 }
 
 static void
+check_growth(XmlParser *parser, Text piece)
+{
+    bool is_in_tag = parser->context->instate == XML_PARSER_START_TAG && parser->count == 0;
+    if (!is_in_tag)
+        parser->signs_in_tag = 0;
+    for (size_t i = 0; is_in_tag && i < piece.size; i++)
+        parser->signs_in_tag += piece.data[i] == '=';
+    if (parser->signs_in_tag > MOST_ATTRIBUTES)
+        refuse(parser, arena_printf(parser->arena, "an element has more than %d attributes", MOST_ATTRIBUTES));
+    if (xmlDictSize(parser->context->dict) > MOST_NAMES)
+        refuse(parser, arena_printf(parser->arena, "it has more than %d different names", MOST_NAMES));
+}
+
+static void
 parse_piece(XmlParser *parser)
 {
     arena_reset(parser->arena);
@@ -235,6 +255,7 @@ parse_piece(XmlParser *parser)
     xmlSetStructuredErrorFunc(parser, on_error);
     xmlParseChunk(parser->context, parser->unparsed.data, (int)size, parser->is_ended);
     xmlSetStructuredErrorFunc(NULL, NULL);
+    check_growth(parser, (Text){ parser->unparsed.data, size });
     parser->unparsed = (Text){ parser->unparsed.data + size, parser->unparsed.size - size };
     if (!parser->context->wellFormed
         || (parser->is_ended && (!parser->has_root || parser->level > 0)))
