@@ -98,7 +98,9 @@ def test_a_document_of_a_newer_format_is_refused(tenon, http_server, sample, kin
     http_server.route("/orders", [{"no": "new", "lines": [{"n": 1, "price": "1"}]}])
     with closing(sqlite3.connect(store / "control.db")) as control, control:
         ((name, body),) = control.execute(FIRST_DOCUMENT, [kind])
-        newer = b"\2" + body[1:] if kind == "secret" else json.dumps(json.loads(body) | {"format": 99})
+        newer = (
+            b"\2" + body[1:] if kind == "secret" else json.dumps(json.loads(body) | {"format": 99})
+        )
         control.execute("UPDATE document SET body = ? WHERE name = ?", [newer, name])
 
     refusal = tenon.run(*command.split(), expect=None)

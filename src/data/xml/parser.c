@@ -20,7 +20,7 @@ struct XmlParser {
     int level, most_depth;
     bool has_begun, has_root, is_ended;
     size_t signs_in_tag; /* the = signs of a tag that is still not closed */
-    GError *failure; /* given once the events before it are */
+    GError *failure;     /* given once the events before it are */
 
     /* From the last piece. */
     Arena *arena;
@@ -233,9 +233,11 @@ check_growth(XmlParser *parser, Text piece)
     for (size_t i = 0; is_in_tag && i < piece.size; i++)
         parser->signs_in_tag += piece.data[i] == '=';
     if (parser->signs_in_tag > MOST_ATTRIBUTES)
-        refuse(parser, arena_printf(parser->arena, "an element has more than %d attributes", MOST_ATTRIBUTES));
+        refuse(parser, arena_printf(parser->arena, "an element has more than %d attributes",
+                                    MOST_ATTRIBUTES));
     if (xmlDictSize(parser->context->dict) > MOST_NAMES)
-        refuse(parser, arena_printf(parser->arena, "it has more than %d different names", MOST_NAMES));
+        refuse(parser,
+               arena_printf(parser->arena, "it has more than %d different names", MOST_NAMES));
 }
 
 static void
