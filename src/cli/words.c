@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 const Parameter common_flags[] = {
-    { "store", "DIR", "Where tenon keeps its data. Default: $TENON_STORE, or ./tenon-data." },
+    { "store", "DIR|URL", "A folder, or mongodb://…. Default: $TENON_STORE, or ./tenon-data." },
     { "server", "URL", "Have this server do it, as $TENON_TOKEN. Default: $TENON_SERVER." },
     { "tenant", "NAME", "The tenant to act for. Default: default." },
     { "all-tenants", NULL, "Act for every tenant." },

@@ -1,14 +1,16 @@
 """Several tenon processes on one MongoDB store."""
 
+import itertools
 import signal
 import threading
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
+import yaml
 
 from flow.systems import FINISHED, UN_HANDLE, UNKNOWN, each, numbered
+from support.http_server import Stall
 from support.served import Served
 from support.waiting import wait_until
 
@@ -33,7 +35,8 @@ def contents(mongod):
 
 def test_a_restart_on_the_same_machine_does_not_wait(flow):
     flow.rows = numbered(2)
-    flow.tenon.crash("flow.before-commit:2", "run", "flow.yaml")
+    killed = flow.tenon.crash("flow.before-commit:2", "run", "flow.yaml")
+    assert not Path(f"/dev/shm/mongoc-{killed.pid}").exists()
     assert "waiting for another run" not in flow.run().stderr
     assert flow.erp.values() == [1, 2]
 
@@ -107,6 +110,23 @@ def test_a_schedule_fires_once_and_outlives_a_server(flow):
     wait_until(lambda: flow.erp.values() == [1, 2])
 
 
+def test_work_spreads_to_a_server_that_joins_and_a_stalled_tenant_holds_up_no_other(flow):
+    stalled = {"http": {"url": flow.server.route("/stalled", Stall())}, "id": "id"}
+    busy = [{"tenant": "busy", "flow": f"stalled{i}", "source": stalled} for i in range(9)]
+    ticking = {"http": {"url": flow.server.route("/tick", lambda _: [{"id": next(ticks)}])}, "id": "id"}
+    ticks = itertools.count()
+    calm = [{"flow": f"calm{i}", "source": ticking, "schedule": "500ms"} for i in range(3)]
+    flow.tenon.write("all.yaml", yaml.safe_dump_all([flow.definition | it for it in busy + calm]))
+    flow.tenon.run("apply", "all.yaml")
+    first = Served(flow.tenon)
+    wait_until(lambda: len(flow.server.received("/stalled")) == 9)
+    wait_until(lambda: first.process.stderr.count("1 delivered") > 3)
+    second = Served(flow.tenon)
+    wait_until(lambda: "1 delivered" in second.process.stderr)
+    assert len(flow.server.received("/stalled")) == 9
+    assert len(set(flow.erp.values())) == len(flow.erp.values())
+
+
 @pytest.mark.soak
 def test_servers_take_over_from_one_that_is_frozen(flow, mongod):
     flow.define(schedule="200ms", to={"batch": 1})
@@ -120,7 +140,7 @@ def test_servers_take_over_from_one_that_is_frozen(flow, mongod):
     times = [time.monotonic()]
     flow.erp.refuse = lambda _: times.append(time.monotonic())
     wait_until(lambda: 200 in flow.erp.values(), timeout=60)
-    print(f"the work stood still for {max(b - a for a, b in pairwise(times)):.1f} s")
+    print(f"the work stood still for {max(b - a for a, b in itertools.pairwise(times)):.1f} s")
 
     first.process.send_signal(signal.SIGCONT)
     flow.rows = numbered(201)

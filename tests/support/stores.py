@@ -39,7 +39,7 @@ def store_kind(pytestconfig: pytest.Config) -> str:
 @pytest.fixture
 def store_url(request: pytest.FixtureRequest, store_kind: str) -> str | None:
     """None for the embedded store."""
-    return request.getfixturevalue("mongod").url if store_kind == "mongodb" else None
+    return str(request.getfixturevalue("mongod").url) if store_kind == "mongodb" else None
 
 
 def kind_of(item: pytest.Item) -> str:

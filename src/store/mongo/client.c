@@ -10,6 +10,8 @@
 
 #include <mongoc/mongoc.h>
 #include <sodium.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { IDLE_CLIENTS = 16, CONNECT_MS = 4000, REPLICATE_MS = 10000, REPLY_MS = 20000 };
 enum { DUPLICATE_KEY = 11000, OUT_OF_DISK_SPACE = 14031 };
@@ -30,6 +32,15 @@ struct Client {
     bson_t *cluster_time;
     uint64_t operation_time;
 };
+
+/* As it loads, the library makes a file for its counters, which a kill would leave in /dev/shm. */
+__attribute__((constructor)) static void
+unlink_counters(void)
+{
+    char name[32];
+    g_snprintf(name, sizeof name, "/mongoc-%d", getpid());
+    shm_unlink(name);
+}
 
 /* The library's messages may quote a URL, and all that matters comes back as an error. */
 static void
