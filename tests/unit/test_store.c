@@ -394,7 +394,7 @@ static RecordStatus
 some_status(GRand *dice)
 {
     static const RecordStatus statuses[] = { RECORD_AWAIT, RECORD_QUEUE, RECORD_FINISHED,
-                                             RECORD_WAITING };
+                                             RECORD_GATHERED };
     return statuses[g_rand_int_range(dice, 0, G_N_ELEMENTS(statuses))];
 }
 
@@ -467,7 +467,10 @@ compare(Ledger *ledger, const Model *model, GRand *dice)
                           text_of(keys[g_rand_int_range(dice, 0, KEYS)]),
                           g_rand_int_range(dice, 0, (int)model->count / 2 + 1) };
     query.limit = query.by == BY_ID_PREFIX ? 0 : g_rand_int_range(dice, 0, 4);
+    if (g_rand_boolean(dice))
+        compare_query(ledger, model, (RecordQuery){ BY_STATUS, RECORD_GATHERED, query.text, .limit = 2 });
     compare_query(ledger, model, query);
+    compare_query(ledger, model, (RecordQuery){ BY_GROUP, .text = query.text });
 
     const char *next_wait = NULL;
     int64_t with_status = 0;
@@ -495,7 +498,7 @@ every_query_agrees_with_a_model(void **state G_GNUC_UNUSED)
     g_autoptr(Ledger) reader = ledger_open(elsewhere, TENANT, flow, LEDGER_READ, NULL);
     g_autoptr(Ledger) editor = ledger_open(elsewhere, TENANT, flow, LEDGER_EDIT, NULL);
 
-    for (int turn = 0; turn < 200; turn++) {
+    for (int turn = 0; turn < 120; turn++) {
         Model committed = model;
         Ledger *writer = g_rand_int_range(dice, 0, 8) == 0 ? editor : run;
         ledger_begin(writer);

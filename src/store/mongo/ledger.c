@@ -40,7 +40,7 @@ ledger_new(Store *store, const char *tenant, const char *flow, LedgerMode mode)
         .rows = rows_new(true),
         .entry = g_string_new(NULL),
         .unchecked = g_array_new(false, false, sizeof(Revision)),
-        .known = { arena_new(), g_hash_table_new(text_hash_key, text_equal_keys) },
+        .known = known_new(),
         .scratch = arena_new(),
         .shown = bson_new(),
         .own = bson_new(),
@@ -67,8 +67,7 @@ mongo_ledger_close(Ledger *ledger)
     g_string_free(ledger->entry, true);
     g_array_unref(ledger->unchecked);
     job_cache_clear(&ledger->jobs);
-    g_hash_table_unref(ledger->known.by_id);
-    arena_unref(ledger->known.arena);
+    known_free(ledger->known);
     arena_unref(ledger->scratch);
     bson_destroy(ledger->shown);
     bson_destroy(ledger->own);

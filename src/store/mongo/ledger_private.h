@@ -30,6 +30,8 @@ typedef struct {
     Micros shown_at;
 } Lock;
 
+typedef struct Known Known;
+
 struct Ledger {
     LedgerBase base;
     Arena *arena;
@@ -52,12 +54,7 @@ struct Ledger {
     GArray *unchecked; /* Revisions that moves have relied on */
     JobCache jobs;
 
-    /* Documents of ADATA by ID, or no text for an ID that it lacks. */
-    struct {
-        Arena *arena;
-        GHashTable *by_id;
-    } known;
-
+    Known *known;
     Arena *scratch;
     bson_t *shown, *own; /* the part that is being made */
 };
@@ -138,9 +135,24 @@ Value kept_value(Ledger *ledger, Arena *arena, Part part, const char *key);
 /* Removes pieces of large texts that no row refers to any more. */
 void prune_pieces(Ledger *ledger);
 
+/* known.c. Documents are valid until the next is asked for by ID. */
+
+Known *known_new(void);
+void known_free(Known *known);
+void forget_known(Ledger *ledger);
+
+/* Asks the server if need be. No text for an ID that the collection lacks. */
+Text known_by_id(Ledger *ledger, Text id, Bulk bulk);
+
+/* No text, and false, for what has not been read ahead. */
+Text known_by_seq(const Ledger *ledger, Seq seq, Bulk bulk);
+bool known_by_group(Ledger *ledger, Text key, Found *members);
+
+/* When the group of one of these is asked for, those of all are read. */
+void expect_groups(Ledger *ledger, Records members);
+
 /* records.c */
 
-void forget_known(Ledger *ledger);
 void check_revisions(Ledger *ledger);
 void remove_content(Ledger *ledger, Arena *arena, const Row *row);
 

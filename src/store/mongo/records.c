@@ -5,7 +5,7 @@
 
 /* A reply that says nothing of each record would otherwise be copied whole into all of them. */
 enum { LARGEST_SHOWN_ANSWER = 16 << 10 };
-enum { MOST_KNOWN_BYTES = 32 << 20, MOST_IDS_AT_ONCE = 1000 };
+enum { MOST_IDS_AT_ONCE = 1000 };
 
 static const char *const body_fields[] = { "relation_id", "created_at", "source_job_id", NULL };
 static const char *const state_fields[] = { "status",        "response",       "response_at",
@@ -132,9 +132,9 @@ remove_content(Ledger *ledger, Arena *arena, const Row *row)
 }
 
 static void
-check_revision(Ledger *ledger, const Row *row, int64_t revision)
+check_revision(Ledger *ledger, Row row, int64_t revision)
 {
-    if (get_integer(row->parts[STATE].own, "revision") != revision)
+    if (get_integer(row.parts[STATE].own, "revision") != revision)
         ledger_fail(ledger, ERROR_CONFLICT, "a record was changed meanwhile");
 }
 
@@ -142,8 +142,11 @@ void
 mongo_ledger_move(Ledger *ledger, Record *record, RecordState to)
 {
     const Row *latest = rows_get(ledger->rows, IN_ADATA, record->seq);
+    Text stored = known_by_seq(ledger, record->seq, WITHOUT_BULK);
     if (latest && latest->parts[STATE].own.data)
-        check_revision(ledger, latest, record->revision);
+        check_revision(ledger, *latest, record->revision);
+    else if (stored.data)
+        check_revision(ledger, row_of_document(IN_ADATA, stored), record->revision);
     else
         g_array_append_vals(ledger->unchecked, &(Revision){ record->seq, record->revision }, 1);
 
@@ -180,53 +183,10 @@ check_revisions(Ledger *ledger)
         for (size_t i = 0; i < count; i++) {
             Row row =
                 row_of_document(IN_ADATA, found.count == count ? found.items[i] : (Text){ 0 });
-            check_revision(ledger, &row, wanted[i].revision);
+            check_revision(ledger, row, wanted[i].revision);
         }
     }
     g_array_set_size(unchecked, 0);
-}
-
-void
-forget_known(Ledger *ledger)
-{
-    g_hash_table_remove_all(ledger->known.by_id);
-    arena_reset(ledger->known.arena);
-}
-
-typedef struct {
-    Text id, document;
-    Bulk bulk;
-} Known;
-
-static void
-learn(Ledger *ledger, const Text *ids, size_t count, Bulk bulk)
-{
-    Arena *arena = ledger->known.arena;
-    g_autoptr(bson_t) list = bson_new();
-    for (size_t i = 0; i < count; i++) {
-        Known *known = arena_array(arena, Known, 1);
-        *known = (Known){ text_copy(arena, ids[i]), .bulk = WITH_BULK };
-        g_hash_table_add(ledger->known.by_id, known);
-        put_string(list, INDEX_KEY(i), ids[i]);
-    }
-    bson_t *filter = BCON_NEW("id", "{", "$in", BCON_ARRAY(list), "}");
-    put_span(filter, ledger->head.marks, IN_ADATA, 0, ledger->head.tally.last_record);
-    Found found = select_documents(ledger, arena, IN_ADATA, filter, BCON_NEW("hint", "id"), bulk);
-    for (size_t i = 0; i < found.count; i++) {
-        Text id = get_bytes(found.items[i], "id");
-        Known *known = g_hash_table_lookup(ledger->known.by_id, &id);
-        if (known)
-            *known = (Known){ known->id, found.items[i], bulk };
-    }
-    if (!ledger_ok(ledger))
-        forget_known(ledger);
-}
-
-void
-mongo_ledger_expect(Ledger *ledger, const Text *ids, size_t count)
-{
-    for (size_t start = 0; start < count; start += MOST_IDS_AT_ONCE)
-        learn(ledger, ids + start, MIN(count - start, MOST_IDS_AT_ONCE), WITHOUT_BULK);
 }
 
 static bool
@@ -237,15 +197,8 @@ find_row(Ledger *ledger, Arena *arena, Text id, Bulk bulk, Row *row)
         *row = *select_seqs(ledger, arena, IN_ADATA, &changed->seq, 1, bulk);
         return row->seq != 0;
     }
-    const Known *known = g_hash_table_lookup(ledger->known.by_id, &id);
-    if (!known || known->bulk < bulk) {
-        if (arena_size(ledger->known.arena) > MOST_KNOWN_BYTES)
-            forget_known(ledger);
-        learn(ledger, &id, 1, bulk);
-        known = g_hash_table_lookup(ledger->known.by_id, &id);
-    }
-    return ledger_ok(ledger) && known->document.data
-           && select_overlay(ledger, IN_ADATA, known->document, row);
+    Text document = known_by_id(ledger, id, bulk);
+    return document.data && select_overlay(ledger, IN_ADATA, document, row);
 }
 
 bool
@@ -297,6 +250,8 @@ mongo_ledger_records(Ledger *ledger, Arena *arena, RecordQuery query)
     Records records = records_of(ledger, arena, (const Row *)rows->data, rows->len);
     if (query.by == BY_ID_PREFIX)
         qsort(records.items, records.count, sizeof(Record), compare_ids);
+    if (query.by == BY_STATUS && query.status == RECORD_GATHERED && ledger->mode == LEDGER_RUN)
+        expect_groups(ledger, records);
     return records;
 }
 

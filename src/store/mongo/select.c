@@ -102,8 +102,11 @@ select_seqs(Ledger *ledger, Arena *arena, Table table, const Seq *seqs, size_t c
         const Row *change = rows_get(ledger->rows, table, seqs[i]);
         if (change && !change->is_removed && (change->is_new || is_enough(ledger, change, bulk)))
             rows[i] = *change;
-        if (seqs[i] > 0 && (!change || !is_enough(ledger, change, bulk))
-            && g_hash_table_insert(places, (Seq *)&seqs[i], GSIZE_TO_POINTER(i)))
+        bool is_wanted = seqs[i] > 0 && (!change || !is_enough(ledger, change, bulk));
+        Text known = is_wanted && table == IN_ADATA ? known_by_seq(ledger, seqs[i], bulk) : (Text){ 0 };
+        if (known.data)
+            select_overlay(ledger, table, known, &rows[i]);
+        else if (is_wanted && g_hash_table_insert(places, (Seq *)&seqs[i], GSIZE_TO_POINTER(i)))
             put_id(ids, INDEX_KEY(asked++), ledger->head.marks, table, seqs[i]);
         if (asked == MOST_SEQS_AT_ONCE || (asked > 0 && i + 1 == count)) {
             fetch_seqs(ledger, arena, table, ids, places, rows, bulk);
@@ -136,6 +139,10 @@ last_seq(const Head *head, Table table)
 static Found
 find_slice(Ledger *ledger, Arena *arena, Table table, RecordQuery query, Bulk bulk)
 {
+    Found members;
+    if (query.by == BY_GROUP && query.after == 0 && query.limit == 0
+        && known_by_group(ledger, query.text, &members))
+        return members;
     bson_t *filter = bson_new();
     put_span(filter, ledger->head.marks, table, query.after, last_seq(&ledger->head, table));
     const char *field = indexes[query.by].field;
