@@ -113,7 +113,10 @@ def test_a_schedule_fires_once_and_outlives_a_server(flow):
 def test_work_spreads_to_a_server_that_joins_and_a_stalled_tenant_holds_up_no_other(flow):
     stalled = {"http": {"url": flow.server.route("/stalled", Stall())}, "id": "id"}
     busy = [{"tenant": "busy", "flow": f"stalled{i}", "source": stalled} for i in range(9)]
-    ticking = {"http": {"url": flow.server.route("/tick", lambda _: [{"id": next(ticks)}])}, "id": "id"}
+    ticking = {
+        "http": {"url": flow.server.route("/tick", lambda _: [{"id": next(ticks)}])},
+        "id": "id",
+    }
     ticks = itertools.count()
     calm = [{"flow": f"calm{i}", "source": ticking, "schedule": "500ms"} for i in range(3)]
     flow.tenon.write("all.yaml", yaml.safe_dump_all([flow.definition | it for it in busy + calm]))

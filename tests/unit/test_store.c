@@ -468,7 +468,8 @@ compare(Ledger *ledger, const Model *model, GRand *dice)
                           g_rand_int_range(dice, 0, (int)model->count / 2 + 1) };
     query.limit = query.by == BY_ID_PREFIX ? 0 : g_rand_int_range(dice, 0, 4);
     if (g_rand_boolean(dice))
-        compare_query(ledger, model, (RecordQuery){ BY_STATUS, RECORD_GATHERED, query.text, .limit = 2 });
+        compare_query(ledger, model,
+                      (RecordQuery){ BY_STATUS, RECORD_GATHERED, query.text, .limit = 2 });
     compare_query(ledger, model, query);
     compare_query(ledger, model, (RecordQuery){ BY_GROUP, .text = query.text });
 

@@ -93,10 +93,12 @@ learn_ids(Ledger *ledger, const Text *ids, size_t count, Bulk bulk)
 {
     g_autoptr(bson_t) list = bson_new();
     for (size_t i = 0; i < count; i++) {
-        remember(ledger->known, (Entry){ text_copy(ledger->known->arena, ids[i]), .bulk = WITH_BULK });
+        remember(ledger->known,
+                 (Entry){ text_copy(ledger->known->arena, ids[i]), .bulk = WITH_BULK });
         put_string(list, INDEX_KEY(i), ids[i]);
     }
-    learn(ledger, BCON_NEW("id", "{", "$in", BCON_ARRAY(list), "}"), 0, BCON_NEW("hint", "id"), bulk);
+    learn(ledger, BCON_NEW("id", "{", "$in", BCON_ARRAY(list), "}"), 0, BCON_NEW("hint", "id"),
+          bulk);
     if (!ledger_ok(ledger))
         forget_known(ledger);
 }
@@ -115,7 +117,8 @@ learn_all_that_fit(Ledger *ledger)
                         && arena_size(ledger->known->arena) < MOST_BYTES * 3 / 4;
          after += MOST_AT_ONCE)
         learn(ledger, bson_new(), after,
-              BCON_NEW("sort", "{", "_id", BCON_INT32(1), "}", "limit", BCON_INT64(MOST_AT_ONCE)), WITH_BULK);
+              BCON_NEW("sort", "{", "_id", BCON_INT32(1), "}", "limit", BCON_INT64(MOST_AT_ONCE)),
+              WITH_BULK);
 }
 
 Text
@@ -126,7 +129,8 @@ known_by_id(Ledger *ledger, Text id, Bulk bulk)
     if (!entry || entry->bulk < bulk) {
         make_room(ledger);
         /* A flow that is looked up is read whole, once that would have been the quicker way. */
-        if (ledger->owner && ++known->misses == ledger->head.tally.last_record / DOCUMENTS_A_REQUEST + 2)
+        if (ledger->owner
+            && ++known->misses == ledger->head.tally.last_record / DOCUMENTS_A_REQUEST + 2)
             learn_all_that_fit(ledger);
         learn_ids(ledger, &id, 1, bulk);
         entry = g_hash_table_lookup(known->by_id, &id);

@@ -103,7 +103,8 @@ select_seqs(Ledger *ledger, Arena *arena, Table table, const Seq *seqs, size_t c
         if (change && !change->is_removed && (change->is_new || is_enough(ledger, change, bulk)))
             rows[i] = *change;
         bool is_wanted = seqs[i] > 0 && (!change || !is_enough(ledger, change, bulk));
-        Text known = is_wanted && table == IN_ADATA ? known_by_seq(ledger, seqs[i], bulk) : (Text){ 0 };
+        Text known =
+            is_wanted && table == IN_ADATA ? known_by_seq(ledger, seqs[i], bulk) : (Text){ 0 };
         if (known.data)
             select_overlay(ledger, table, known, &rows[i]);
         else if (is_wanted && g_hash_table_insert(places, (Seq *)&seqs[i], GSIZE_TO_POINTER(i)))
