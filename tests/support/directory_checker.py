@@ -26,11 +26,12 @@ OWNER = {"rolesUsers": '(SELECT "tenantId" FROM users r WHERE r.id = t."userId")
 def differences(master: Database, tenant_id: int, tenant: Database) -> list[str]:
     """Rows that the tenant lacks or should not have. Its own, with no tenantId, do not count."""
     found = []
-    for table, values in VALUES.items():
-        owner = OWNER.get(table, '"tenantId"')
-        select = f'SELECT ROW({values}, "createdAt", "updatedAt")::text FROM "{table}" t'
-        expected = Counter(master.column(f"{select} WHERE {owner} = {tenant_id}"))
-        actual = Counter(tenant.column(f"{select} WHERE {owner} IS NOT NULL"))
-        found += [f"{table} lacks {row}" for row in (expected - actual).elements()]
-        found += [f"{table} should not have {row}" for row in (actual - expected).elements()]
+    with master.connect() as source, tenant.connect() as target:
+        for table, values in VALUES.items():
+            owner = OWNER.get(table, '"tenantId"')
+            select = f'SELECT ROW({values}, "createdAt", "updatedAt")::text FROM "{table}" t'
+            expected = Counter(source.execute(f"{select} WHERE {owner} = {tenant_id}"))
+            actual = Counter(target.execute(f"{select} WHERE {owner} IS NOT NULL"))
+            found += [f"{table} lacks {row}" for (row,) in (expected - actual).elements()]
+            found += [f"{table} should not have {row}" for (row,) in (actual - expected).elements()]
     return found

@@ -299,6 +299,23 @@ def test_crash_of_both_databases_only_delays(tenon, new_postgres):
     assert (process.running, rig.parked()) == (True, [])
 
 
+def test_master_that_commits_asynchronously_loses_nothing_that_a_tenant_has(
+    tenon, new_postgres, new_tenant
+):
+    cluster = new_postgres(synchronous_commit="off", wal_writer_delay="10s")
+    rig = Rig.directory(tenon, cluster.create_database(MASTER_SCHEMA), {1001: new_tenant()})
+    rig.add_user("loaded")
+    rig.converge()
+    rig.add_user("published")
+    rig.converge()
+    rig.add_user("lost in the crash")
+    cluster.crash()
+    cluster.start()
+    rig.add_user("same transaction ID")
+    rig.converge()
+    assert {"loaded", "published", "same transaction ID"} <= set(usernames(rig.a))
+
+
 def test_swapped_and_cloned_databases_are_refused_until_adopted(rig, cleanup):
     rig.add_user("a")
     rig.add_user("b", 1002)

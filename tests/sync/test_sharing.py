@@ -2,8 +2,10 @@
 
 import signal
 
+import pytest
+
 from support.waiting import wait_for_value, wait_until
-from sync.rig import usernames
+from sync.rig import Rig, usernames
 
 HOLDER = """SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND classid = hashtext('tenon receive')::oid
@@ -73,3 +75,21 @@ def test_event_that_a_deposed_receiver_has_read_is_still_applied(rig):
     thief.xreadgroup("subapp-t1001", "tenon", {"tenant:1001:sync": ">"})
     thief.execute()
     wait_for_value(lambda: usernames(rig.a), ["ann"])
+
+
+@pytest.mark.soak
+def test_instances_too_many_for_frequent_heartbeats_still_hear_of_a_load(
+    tenon, master, new_tenant, redis
+):
+    rig = Rig.directory(tenon, master, {n: new_tenant() for n in range(1, 71)}, redis)
+    master.execute("""INSERT INTO users ("tenantId", username)
+        SELECT n, 'u' || n FROM generate_series(1, 70) n""")
+    rig.follow()
+    rig.follow()
+    rig.await_convergence()
+
+    redis.client.flushall()
+    master.execute("TRUNCATE users CASCADE")
+    rig.await_convergence()
+    rig.add_user("last", 2)
+    rig.converge()

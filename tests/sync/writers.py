@@ -54,7 +54,8 @@ class Writer(threading.Thread):
 
     def transact(self):
         refusals = (NothingToChange, psycopg.IntegrityError, psycopg.errors.DeadlockDetected)
-        with suppress(*refusals), self.session.transaction():
+        # A Rollback gets out of its block when the server has gone meanwhile.
+        with suppress(psycopg.Rollback, *refusals), self.session.transaction():
             for step in self.random.choices(
                 list(STEPS), STEPS.values(), k=self.random.randint(1, 4)
             ):
