@@ -12,7 +12,7 @@
 
 static const PoolLimits flow_limits = { .workers = 8, .per_tenant = 4, .per_remote = 4 };
 static const PoolLimits sync_limits = { .workers = 16, .per_tenant = 2, .per_remote = 8 };
-static const PoolLimits alert_limits = { .workers = 8, .per_tenant = 4, .per_remote = 8 };
+static const PoolLimits alert_limits = { .workers = 32, .per_tenant = 4, .per_remote = 8 };
 static const Micros progress_interval = 100 * MILLISECOND;
 
 static int
