@@ -2,6 +2,8 @@
 
 PYTHON := PYTHONPATH=tests /usr/bin/python3
 JOBS := $(shell nproc)
+# Tests spend half of their time waiting.
+TEST_JOBS := $(shell expr $(JOBS) '*' 2)
 
 # `make lint ONLY=src/sync` and `make format ONLY=…` look at those paths alone.
 ONLY := $(wildcard src tests demo bench scripts)
@@ -23,7 +25,7 @@ test: lint checked
 	@scripts/install-mongod
 	G_SLICE=always-malloc G_DEBUG=fatal-warnings \
 	    ctest --test-dir build/checked -j $(JOBS) --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest -n 2 $(ARGS)
+	$(PYTHON) -m pytest -n $(TEST_JOBS) $(ARGS)
 
 lint: packages-for-checks node_modules console/node_modules build/checked/CMakeCache.txt
 	@cmake build/checked >/dev/null
