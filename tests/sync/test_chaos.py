@@ -32,6 +32,8 @@ BEGIN
     IF image ->> 'tenantId' <> '{tenant}' THEN
         INSERT INTO offences VALUES (row_name || ' is another tenant''s');
     END IF;
+    -- A changed key is written first, and the row's new version after it in the same transaction.
+    IF NEW."updatedAt" = OLD."updatedAt" THEN RETURN NULL; END IF;
     INSERT INTO versions AS v VALUES (row_name, NEW."updatedAt")
     ON CONFLICT (name) DO UPDATE SET at = excluded.at WHERE v.at <= excluded.at;
     IF NOT FOUND THEN
