@@ -5,6 +5,8 @@ import sqlite3
 import time
 from itertools import pairwise
 
+import pytest
+
 from flow.systems import ERROR, FINISHED, each, numbered
 from support.http_server import Reply, Stall
 from support.waiting import wait_until
@@ -94,6 +96,7 @@ def test_retention_never_forgets_what_was_delivered_or_still_needed(flow):
     assert len(flow.erp.documents) == 2
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_of_a_running_flow_is_a_store_that_resends_nothing(flow):
     def back_up(request):
         flow.tenon.run("store", "backup", "copy")
@@ -108,6 +111,7 @@ def test_a_backup_of_a_running_flow_is_a_store_that_resends_nothing(flow):
     assert "not empty" in flow.tenon.run("store", "backup", "copy", expect=2).stderr
 
 
+@pytest.mark.sqlite_only
 def test_a_store_of_a_newer_format_is_refused(flow):
     flow.run()
     database = sqlite3.connect(flow.tenon.store / "tenants/default.db")
@@ -116,6 +120,7 @@ def test_a_store_of_a_newer_format_is_refused(flow):
     assert "version 99" in flow.run(expect=1).stderr
 
 
+@pytest.mark.sqlite_only
 def test_a_full_disk_sends_nothing_that_it_cannot_record(flow):
     flow.run()
     flow.rows = [{"id": number, "text": f"{number**40}"} for number in range(1, 3001)]
@@ -127,6 +132,7 @@ def test_a_full_disk_sends_nothing_that_it_cannot_record(flow):
     assert flow.erp.values() == list(range(1, 3001))
 
 
+@pytest.mark.sqlite_only
 def test_a_request_leaves_only_once_its_job_is_on_the_disk(flow):
     flow.rows = numbered(1)
     trace = flow.tenon.folder / "trace"

@@ -33,6 +33,11 @@ def probe(tenon, http_server):
     )
 
 
+def key_file(tenon):
+    on_mongodb = "TENON_STORE" in tenon.env
+    return (tenon.folder / ".local/share/tenon" if on_mongodb else tenon.store) / "secrets.key"
+
+
 def test_a_secret_is_set_listed_used_replaced_and_removed(tenon, http_server, probe):
     set_secret(tenon, "key", "old value")
     set_secret(tenon, "key", VALUE + "\r\n")
@@ -40,7 +45,7 @@ def test_a_secret_is_set_listed_used_replaced_and_removed(tenon, http_server, pr
     probe()
     assert http_server.requests[0].query == {"k": VALUE}
     assert b"k3y" not in stored_bytes(tenon)
-    assert (tenon.store / "secrets.key").stat().st_mode & 0o777 == 0o600
+    assert key_file(tenon).stat().st_mode & 0o777 == 0o600
 
     tenon.run("secret", "remove", "key")
     assert "tenon secret set key" in probe(expect=2).stderr
@@ -56,6 +61,7 @@ def test_a_value_is_never_an_argument_nor_empty_nor_huge(tenon):
     assert tenon.json("secret", "list") == []
 
 
+@pytest.mark.sqlite_only
 def test_a_secret_never_crosses_tenants_even_if_its_row_does(tenon, http_server, probe):
     set_secret(tenon, "key", "of tenant a", "--tenant", "a")
     assert tenon.json("secret", "list", "--tenant", "b") == []
@@ -75,12 +81,12 @@ def test_the_key_may_come_from_the_environment_and_must_stay_the_same(tenon, pro
     assert "does not open with this key" in set_secret(tenon, "b", "x", env=wrong, expect=2).stderr
     assert "TENON_SECRET_KEY" in set_secret(tenon, "b", "x", expect=2).stderr
     assert "64 hexadecimal" in probe(env={"TENON_SECRET_KEY": "short"}, expect=2).stderr
-    assert not (tenon.store / "secrets.key").exists()
+    assert not key_file(tenon).exists()
 
 
 def test_a_key_file_that_others_can_read_is_refused(tenon, probe):
     set_secret(tenon, "key", VALUE)
-    (tenon.store / "secrets.key").chmod(0o644)
+    key_file(tenon).chmod(0o644)
     assert "chmod 600" in probe(expect=2).stderr
 
 
