@@ -190,3 +190,25 @@ redis_pool_call(RedisPool *pool, Arena *arena, Words command, GError **error)
     doubt_server(pool);
     return NULL;
 }
+
+bool
+redis_pool_delete_matching(RedisPool *pool, Text pattern, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Text cursor = TEXT("0");
+    do {
+        const redisReply *page = redis_pool_call(
+            pool, arena, WORDS(TEXT("SCAN"), cursor, TEXT("MATCH"), pattern, TEXT("COUNT"), TEXT("1000")), error);
+        if (!page)
+            return false;
+        cursor = reply_text(page->element[0]);
+        size_t count = page->element[1]->elements;
+        Text *command = arena_array(arena, Text, count + 1);
+        command[0] = TEXT("UNLINK");
+        for (size_t i = 0; i < count; i++)
+            command[i + 1] = reply_text(page->element[1]->element[i]);
+        if (count > 0 && !redis_pool_call(pool, arena, (Words){ command, count + 1 }, error))
+            return false;
+    } while (!text_equal(cursor, TEXT("0")));
+    return true;
+}

@@ -15,3 +15,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RedisPool, redis_pool_free)
 
 /* As redis_call(). */
 const redisReply *redis_pool_call(RedisPool *pool, Arena *arena, Words command, GError **error);
+
+/* Deletes the keys that match a glob-style pattern, without blocking the server. */
+bool redis_pool_delete_matching(RedisPool *pool, Text pattern, GError **error);

@@ -109,15 +109,27 @@ notify(void *ops)
 }
 
 static bool
+find_cache(const SyncTarget *target, const InstanceConfig *instance, const char **url, GError **error)
+{
+    SyncTarget named = *target;
+    named.scope.names =
+        value_object_of(target->scope.arena, MEMBER("instance", value_string(instance->id)),
+                        MEMBER("tenant", value_string(instance->tenant)));
+    return sync_target_url(&named, instance->cache ?: target->config->cache, url, error);
+}
+
+static bool
 find_urls(const SyncTarget *target, Halves halves, SyncSetup *setup, GError **error)
 {
     const SyncConfig *config = target->config;
     const char **urls = arena_array(target->scope.arena, const char *, config->instances.count);
+    const char **caches = arena_array(target->scope.arena, const char *, config->instances.count);
     setup->database_urls = urls;
+    setup->cache_urls = caches;
     for (size_t i = 0; (halves & RECEIVES) && i < config->instances.count; i++) {
         const InstanceConfig *instance = config_instance(config, i);
         if ((!target->only || target->only == instance)
-            && !sync_target_url(target, instance->database, &urls[i], error))
+            && !(sync_target_url(target, instance->database, &urls[i], error) && find_cache(target, instance, &caches[i], error)))
             return false;
     }
     if (!config->redis && halves != (PUBLISHES | RECEIVES)) {

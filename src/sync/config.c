@@ -1,5 +1,7 @@
 #include "sync/config.h"
 
+#include "defs/settings.h"
+
 /* The master's tables are named after the sync, and PostgreSQL cuts names at 63 bytes. */
 enum { LONGEST_SYNC_NAME = 40 };
 
@@ -53,7 +55,7 @@ check_table(OptionReader *reader, Value node, void *config, GError **error)
         return option_fail(reader, node, error, "give \"columns\" or \"exclude\", not both");
 
     Value on_master = node;
-    for (const char *const *key = (const char *[]){ "as", "rename", "match", "on_delete", NULL };
+    for (const char *const *key = (const char *[]){ "as", "rename", "match", "on_delete", "tree", "dependants", "invalidate", NULL };
          *key; key++)
         on_master = value_with(reader->compiler.arena, on_master, text_of(*key), VALUE_NONE);
     table->digest = value_digest(on_master);
@@ -82,6 +84,26 @@ check_links(OptionReader *reader, const SyncConfig *sync, const TableConfig *tab
     return true;
 }
 
+static const OptionTable table_options;
+
+/* A table that the definition lists takes the place of the preset's. */
+static bool
+read_preset(OptionReader *reader, Value node, SyncConfig *sync, GError **error)
+{
+    static const Option rows[] = {
+        { OPTION("tables", OPT_MAP, SyncConfig, tables), .table = &table_options },
+        { 0 },
+    };
+    Arena *arena = reader->compiler.arena;
+    Value tables =
+        settings_override(arena, preset_tables(arena, sync->preset), value_get(node, "tables"));
+    const SyncConfig *read = options_read(reader, &(OptionTable){ rows, sizeof(SyncConfig) }, "preset",
+                                          value_object_of(arena, MEMBER("tables", tables)), error);
+    if (read)
+        sync->tables = read->tables;
+    return read != NULL;
+}
+
 static bool
 check_sync(OptionReader *reader, Value node, void *config, GError **error)
 {
@@ -89,8 +111,10 @@ check_sync(OptionReader *reader, Value node, void *config, GError **error)
     if (strlen(sync->name) > LONGEST_SYNC_NAME)
         return option_fail(reader, node, error, "a sync's name is at most %d bytes long",
                            LONGEST_SYNC_NAME);
+    if (sync->preset && !read_preset(reader, node, sync, error))
+        return false;
     if (sync->tables.count == 0)
-        return option_fail(reader, node, error, "\"tables\" names no table");
+        return option_fail(reader, node, error, "a sync needs \"tables\", or a \"preset\"");
     for (size_t i = 0; i < sync->tables.count; i++) {
         TableConfig *table = (TableConfig *)sync->tables.items + i;
         table->name = sync->tables.names[i];
@@ -124,6 +148,8 @@ static const OptionTable on_delete_options = {
 
 static const OptionTable table_options = {
     .size = sizeof(TableConfig),
+    .base = &upkeep_options,
+    .base_offset = offsetof(TableConfig, upkeep),
     .check = check_table,
     .options =
         (const Option[]){
@@ -164,6 +190,8 @@ static const OptionTable instance_options = {
               .secret = true, .help = "The URL of the instance's PostgreSQL database." },
             { OPTION("redis", OPT_TEMPLATE, InstanceConfig, redis), .secret = true,
               .help = "The URL of a Redis for this tenant, in place of the sync's." },
+            { OPTION("cache", OPT_TEMPLATE, InstanceConfig, cache), .secret = true,
+              .help = "The URL of its application's cache, in place of the sync's." },
             { 0 },
         },
 };
@@ -184,7 +212,11 @@ static const OptionTable options = {
               .help = "Goes before every Redis key, to keep two syncs on one Redis apart." },
             { OPTION("retention", OPT_DURATION, SyncConfig, retention), .fallback = "7d",
               .min = SECOND, .help = "How long changes are kept for an instance that is away." },
-            { OPTION("tables", OPT_MAP, SyncConfig, tables), .required = true,
+            { OPTION("cache", OPT_TEMPLATE, SyncConfig, cache), .secret = true,
+              .help = "The URL of the Redis in which an instance's application caches rows. It may use {{ instance }} and {{ tenant }}." },
+            { OPTION("preset", OPT_GROUP, SyncConfig, preset), .table = &preset_options,
+              .help = "The tables of a known application: nocobase." },
+            { OPTION("tables", OPT_MAP, SyncConfig, tables),
               .table = &table_options, .help = "The master's tables, as TABLE or SCHEMA.TABLE." },
             { OPTION("instances", OPT_LIST, SyncConfig, instances), .table = &instance_options,
               .help = "The databases that receive rows. A tenant may have several." },

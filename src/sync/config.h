@@ -1,7 +1,8 @@
 /* What a sync's definition says. */
 #pragma once
 
-#include "defs/options.h"
+#include "sync/preset.h"
+#include "sync/upkeep_config.h"
 
 typedef enum { IDS_MAP, IDS_KEEP } IdPolicy;
 
@@ -19,18 +20,20 @@ typedef struct {
     const char *where, *as;
     IdPolicy ids;
     const DeletePolicy *on_delete;
+    UpkeepConfig upkeep;
     /* Of the options that the master acts on. */
     uint64_t digest;
 } TableConfig;
 
 typedef struct {
     const char *tenant, *id;
-    const Expr *database, *redis;
+    const Expr *database, *redis, *cache;
 } InstanceConfig;
 
 typedef struct {
     const char *name, *prefix;
-    const Expr *master, *redis;
+    const Expr *master, *redis, *cache;
+    const Preset *preset;
     Items tables, instances;
     Micros retention;
 } SyncConfig;

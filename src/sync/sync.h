@@ -11,6 +11,7 @@ typedef struct {
     const char *master_url;           /* NULL: no publisher runs here */
     const char *const *redis_urls;    /* by instance; NULL: not needed here */
     const char *const *database_urls; /* by instance; NULL: its receiver does not run here */
+    const char *const *cache_urls;    /* by instance; NULL: it has none */
     bool follow;                      /* go on after catching up */
     Pool *pool;
     void (*notify)(void *user); /* sync_poll() may have news; called from any thread */

@@ -61,21 +61,8 @@ redis_keys_delete(RedisPool *redis, const TenantRecord *tenant, const char *pref
                   const char *pattern, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    Text cursor = TEXT("0"), match = text_of(key_pattern(arena, tenant, prefix, pattern));
-    do {
-        const redisReply *page = redis_pool_call(
-            redis, arena,
-            WORDS(TEXT("SCAN"), cursor, TEXT("MATCH"), match, TEXT("COUNT"), TEXT("10000")), error);
-        if (!page)
-            return error_prefix(error, "Redis: ");
-        cursor = reply_text(page->element[0]);
-        for (size_t i = 0; i < page->element[1]->elements; i++) {
-            Text key = reply_text(page->element[1]->element[i]);
-            if (!redis_pool_call(redis, arena, WORDS(TEXT("UNLINK"), key), error))
-                return error_prefix(error, "Redis: ");
-        }
-    } while (!text_equal(cursor, TEXT("0")));
-    return true;
+    return redis_pool_delete_matching(redis, text_of(key_pattern(arena, tenant, prefix, pattern)), error)
+           || error_prefix(error, "Redis: ");
 }
 
 const char *

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.processes import reserve_port
+from support.served import Served
 from support.waiting import wait_for_value, wait_until
 
 PROGRAM = [sys.executable, "-S", str(Path(__file__).with_name("application.py")), "{{ port }}"]
@@ -27,34 +27,23 @@ def app():
     }
 
 
-@pytest.fixture
-def serve(tenon, cleanup):
-    def start():
-        port = cleanup.enter_context(reserve_port()).getsockname()[1]
-        server = tenon.start("serve", "--listen", f"127.0.0.1:{port}")
-        wait_until(lambda: ask(port, "/readyz", parse=len), "the server")
-        return server
-
-    return start
-
-
-def ask(port, path="/", parse=json.loads):
+def ask(port, path="/"):
     """The answer, or None when there is none."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         with opener.open(f"http://127.0.0.1:{port}{path}", timeout=10) as reply:
-            return parse(reply.read())
+            return json.loads(reply.read())
     except OSError:
         return None
 
 
-def test_each_application_sees_only_what_is_its_own(saas, app, serve):
+def test_each_application_sees_only_what_is_its_own(saas, app):
     tenon = saas.tenon
     tenon.env["OPERATOR_TOKEN"] = "operator's own"
     tenon.run("secret", "set", "api", "--tenant", "acme", stdin="acme's own")
     saas.plugin("extra", env={"EXTRA": "on", "API": "{{ secret.api }}"})
     saas.define(app=app | {"env": {"DB": "{{ database.name }}"}})
-    server = serve()
+    server = Served(tenon).process
     saas.add("acme", 1001, "extra")
     saas.add("globex", 1002)
     acme, globex = saas.show(), saas.show("globex")
@@ -89,13 +78,13 @@ def test_each_application_sees_only_what_is_its_own(saas, app, serve):
     assert ask(globex["app"]["port"])["pid"] == other["pid"]
 
 
-def test_an_application_is_restarted_and_never_outlives_the_server(plain, app, serve):
+def test_an_application_is_restarted_and_never_outlives_the_server(plain, app):
     plain.define(plugins=[], app=app | {"start_timeout": "5s"})
     assert "until `tenon serve` runs it" in plain.add().stderr
     port = plain.show()["app"]["port"]
     assert (plain.show()["app"]["state"], ask(port)) == ("stopped", None)
 
-    server = serve()
+    server = Served(plain.tenon).process
     first = wait_until(lambda: ask(port), "the application")
     os.kill(first["pid"], signal.SIGKILL)
     wait_until(lambda: (now := ask(port)) and now["pid"] != first["pid"], "its restart")
@@ -108,9 +97,9 @@ def test_an_application_is_restarted_and_never_outlives_the_server(plain, app, s
 
 
 @pytest.mark.soak
-def test_an_unhealthy_application_is_restarted_and_redis_gets_its_users_back(saas, app, serve):
+def test_an_unhealthy_application_is_restarted_and_redis_gets_its_users_back(saas, app):
     saas.define(app=app | {"start_timeout": "6s"})
-    serve()
+    Served(saas.tenon)
     saas.add()
     sick = saas.tenon.write("tenon-data/apps/acme/sick", "")
     wait_until(lambda: "health check" in (saas.show()["app"]["last_exit"] or ""), "a restart")

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/json.h"
+#include "sync/tenant/upkeep.h"
 #include "sync/tenant/id_cache.h"
 
 #include <inttypes.h>
@@ -332,6 +333,8 @@ binding_new(Postgres *tenant, const SyncConfig *config, Value shape, const char 
         builder_put(&now, text_of(binding->shape.tables[i].name),
                     describe(arena, &binding->shape, &binding->tables[i]));
     }
+    if (!upkeep_bind(tenant, binding, may_alter, error))
+        return NULL;
     binding->written = json_text(arena, builder_object(&now)).data;
     binding->check_sql = check_sql(arena, binding);
     return binding_check(binding, tenant, &(bool){ false }, error) ? g_steal_pointer(&binding)

@@ -5,6 +5,7 @@
 #include "sync/peers.h"
 #include "sync/tenant/intake.h"
 #include "sync/tenant/parked_admin.h"
+#include "sync/tenant/upkeep.h"
 
 #include <inttypes.h>
 
@@ -32,6 +33,7 @@ struct Receiver {
     bool drained;
 
     ParkedCounts counts;
+    Upkeep upkeep;
     Trouble trouble;
     bool stuck; /* the trouble came from entries: only applying some, or a whole load, ends it */
     int roll_calls;
@@ -47,7 +49,7 @@ tenant_connect(const char *url, const Cancel *cancel, GError **error)
     bool ready = tenant
                  && postgres_script(tenant, arena,
                                     "SET random_page_cost = 1.1; SET work_mem = '32MB';"
-                                    "SET max_parallel_workers_per_gather = 0",
+                                    "SET tenon.receiver = on; SET max_parallel_workers_per_gather = 0",
                                     error);
     return ready ? g_steal_pointer(&tenant) : NULL;
 }
@@ -60,6 +62,7 @@ receiver_new(Crew *crew, size_t index)
     *receiver = (Receiver){ crew, index, g_strdup_printf("instance \"%s\"", instance->id),
                             crew->channels->by_instance[index],
                             .tenant = { crew->setup.config, instance } };
+    receiver->upkeep = upkeep_new(crew, index, receiver->name);
     return receiver;
 }
 
@@ -68,6 +71,7 @@ receiver_free(Receiver *receiver)
 {
     g_clear_pointer(&receiver->tenant.binding, binding_free);
     arena_unref(receiver->tenant.books_arena);
+    upkeep_clear(&receiver->upkeep);
     g_free(receiver->trouble.message);
     g_free(receiver->name);
     g_free(receiver);
@@ -248,13 +252,13 @@ send_receipt(Receiver *receiver, bool placed, GError **error)
             builder_put(&floors, text_of(table->shape->name), value_integer(arena, table->floor));
     }
     /* One failure may be a deadlock or a restart, and is not worth anyone's attention. */
-    const Trouble *trouble = &receiver->trouble;
+    const Trouble *trouble = receiver->trouble.failures > 0 ? &receiver->trouble : &receiver->upkeep.trouble;
     Receipt receipt = { placed,
                         tenant->books.position,
                         receiver->seen,
                         receiver->drained && !tenant->defers,
                         tenant->outlook.retrying || tenant->outlook.due <= clock_monotonic()
-                            || trouble->failures > 0,
+                            || trouble->failures > 0 || receiver->upkeep.is_behind,
                         receiver->counts,
                         builder_object(&floors),
                         trouble->failures > 1 ? trouble->message : NULL };
@@ -314,7 +318,17 @@ next_wake(const Receiver *receiver, Micros patience)
     Micros poll = receiver->crew->publishing ? scaled(receiver, 200 * MILLISECOND, 10 * MILLISECOND)
                                              : scaled(receiver, 20 * MILLISECOND, MILLISECOND);
     Micros due = receiver->tenant.binding ? receiver->tenant.outlook.due : NEVER;
-    return MIN(MIN(now + poll, receiver->next_heartbeat), due);
+    return MIN(MIN(now + poll, receiver->next_heartbeat), MIN(due, receiver->upkeep.due));
+}
+
+/* A tree that is half loaded is not worth working out. */
+static void
+tend_upkeep(Receiver *receiver, bool has_news)
+{
+    const Tenant *tenant = &receiver->tenant;
+    if (has_news)
+        upkeep_alert(&receiver->upkeep);
+    upkeep_tend(&receiver->upkeep, tenant->database, books_loading(&tenant->books) ? NULL : tenant->binding);
 }
 
 static bool
@@ -348,12 +362,15 @@ work(Receiver *receiver, Micros *wake, GError **error)
         receiver->seen = (EntryId){ 0 };
         return false;
     }
-    if (batch.count > 0 || heartbeat || is_due || tenant->counts_are_stale) {
+    if (batch.count > 0 || heartbeat || is_due || tenant->counts_are_stale || receiver->upkeep.due <= now) {
         if (!(attach(receiver, false, error) && receiver->active))
             return !*error;
         tenant->commits = 0;
+        /* While entries keep failing, the end of this block is not reached. */
+        tend_upkeep(receiver, receiver->trouble.failures > 0);
         if (!apply_all(receiver, batch, heartbeat, error))
             return false;
+        tend_upkeep(receiver, heartbeat || tenant->commits > 0);
         receiver->stuck &= tenant->commits == 0 || books_loading(&tenant->books);
         if (!receiver->stuck)
             trouble_end(&receiver->trouble, crew, receiver->name);
