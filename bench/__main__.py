@@ -7,12 +7,12 @@ import statistics
 import sys
 from pathlib import Path
 
-from bench import api, connectors, flows, stores, sync_costs, syncs, vendors
+from bench import api, connectors, flows, stores, sync_costs, syncs, tenants, vendors
 from bench.measure import Bench, Sample, Side, Workload
 from support.processes import run_interruptibly
 from support.tenon import REPOSITORY
 
-MODULES = (flows, stores, connectors, vendors, syncs, sync_costs, api)
+MODULES = (flows, stores, connectors, vendors, syncs, sync_costs, tenants, api)
 WORKLOADS = {each.name: each for module in MODULES for each in module.WORKLOADS}
 ROW = "{:24}{:>11} {:10}{:>5}  {:21}{:>11}{:>5}{:>8}  {}"
 

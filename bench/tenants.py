@@ -65,7 +65,9 @@ def latest(bench: Bench, tenants: int) -> Sample:
 
 def spreadsheet(bench: Bench) -> Sample:
     people = bench.scaled(USERS)
-    rows = (f"user{n},Name {n},E{n},HQ/Region {n % 10}/Team {n % 500},member" for n in range(people))
+    rows = (
+        f"user{n},Name {n},E{n},HQ/Region {n % 10}/Team {n % 500},member" for n in range(people)
+    )
     with new_saas(bench) as saas:
         saas.tenon.write("staff.csv", "\n".join(["username,name,employee,department,roles", *rows]))
         start = time.perf_counter()

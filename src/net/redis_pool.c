@@ -198,7 +198,9 @@ redis_pool_delete_matching(RedisPool *pool, Text pattern, GError **error)
     Text cursor = TEXT("0");
     do {
         const redisReply *page = redis_pool_call(
-            pool, arena, WORDS(TEXT("SCAN"), cursor, TEXT("MATCH"), pattern, TEXT("COUNT"), TEXT("1000")), error);
+            pool, arena,
+            WORDS(TEXT("SCAN"), cursor, TEXT("MATCH"), pattern, TEXT("COUNT"), TEXT("1000")),
+            error);
         if (!page)
             return false;
         cursor = reply_text(page->element[0]);

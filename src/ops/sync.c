@@ -109,7 +109,8 @@ notify(void *ops)
 }
 
 static bool
-find_cache(const SyncTarget *target, const InstanceConfig *instance, const char **url, GError **error)
+find_cache(const SyncTarget *target, const InstanceConfig *instance, const char **url,
+           GError **error)
 {
     SyncTarget named = *target;
     named.scope.names =
@@ -129,7 +130,8 @@ find_urls(const SyncTarget *target, Halves halves, SyncSetup *setup, GError **er
     for (size_t i = 0; (halves & RECEIVES) && i < config->instances.count; i++) {
         const InstanceConfig *instance = config_instance(config, i);
         if ((!target->only || target->only == instance)
-            && !(sync_target_url(target, instance->database, &urls[i], error) && find_cache(target, instance, &caches[i], error)))
+            && !(sync_target_url(target, instance->database, &urls[i], error)
+                 && find_cache(target, instance, &caches[i], error)))
             return false;
     }
     if (!config->redis && halves != (PUBLISHES | RECEIVES)) {

@@ -55,7 +55,8 @@ check_table(OptionReader *reader, Value node, void *config, GError **error)
         return option_fail(reader, node, error, "give \"columns\" or \"exclude\", not both");
 
     Value on_master = node;
-    for (const char *const *key = (const char *[]){ "as", "rename", "match", "on_delete", "tree", "dependants", "invalidate", NULL };
+    for (const char *const *key = (const char *[]){ "as", "rename", "match", "on_delete", "tree",
+                                                    "dependants", "invalidate", NULL };
          *key; key++)
         on_master = value_with(reader->compiler.arena, on_master, text_of(*key), VALUE_NONE);
     table->digest = value_digest(on_master);
@@ -97,8 +98,9 @@ read_preset(OptionReader *reader, Value node, SyncConfig *sync, GError **error)
     Arena *arena = reader->compiler.arena;
     Value tables =
         settings_override(arena, preset_tables(arena, sync->preset), value_get(node, "tables"));
-    const SyncConfig *read = options_read(reader, &(OptionTable){ rows, sizeof(SyncConfig) }, "preset",
-                                          value_object_of(arena, MEMBER("tables", tables)), error);
+    const SyncConfig *read =
+        options_read(reader, &(OptionTable){ rows, sizeof(SyncConfig) }, "preset",
+                     value_object_of(arena, MEMBER("tables", tables)), error);
     if (read)
         sync->tables = read->tables;
     return read != NULL;
@@ -213,11 +215,12 @@ static const OptionTable options = {
             { OPTION("retention", OPT_DURATION, SyncConfig, retention), .fallback = "7d",
               .min = SECOND, .help = "How long changes are kept for an instance that is away." },
             { OPTION("cache", OPT_TEMPLATE, SyncConfig, cache), .secret = true,
-              .help = "The URL of the Redis in which an instance's application caches rows. It may use {{ instance }} and {{ tenant }}." },
+              .help =
+                  "The URL of the Redis in which an instance's application caches rows. It may use {{ instance }} and {{ tenant }}." },
             { OPTION("preset", OPT_GROUP, SyncConfig, preset), .table = &preset_options,
               .help = "The tables of a known application: nocobase." },
-            { OPTION("tables", OPT_MAP, SyncConfig, tables),
-              .table = &table_options, .help = "The master's tables, as TABLE or SCHEMA.TABLE." },
+            { OPTION("tables", OPT_MAP, SyncConfig, tables), .table = &table_options,
+              .help = "The master's tables, as TABLE or SCHEMA.TABLE." },
             { OPTION("instances", OPT_LIST, SyncConfig, instances), .table = &instance_options,
               .help = "The databases that receive rows. A tenant may have several." },
             { 0 },

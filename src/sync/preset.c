@@ -86,7 +86,8 @@ spell_value(const Speller *speller, const char *option, Value value)
     Builder spelt = { speller->arena };
     bool are_tables = g_str_equal(option, "dependants"), are_refs = g_str_equal(option, "refs");
     if (value.kind == VALUE_TEXT)
-        return value_string((g_str_equal(option, "table") ? spell_table : spell)(speller, value.text));
+        return value_string(
+            (g_str_equal(option, "table") ? spell_table : spell)(speller, value.text));
     for (size_t i = 0; value.kind == VALUE_LIST && i < value.size; i++) {
         if (!is_left_out(speller, value.items[i].text))
             builder_add(&spelt, spell_value(speller, "", value.items[i]));

@@ -61,7 +61,8 @@ redis_keys_delete(RedisPool *redis, const TenantRecord *tenant, const char *pref
                   const char *pattern, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    return redis_pool_delete_matching(redis, text_of(key_pattern(arena, tenant, prefix, pattern)), error)
+    return redis_pool_delete_matching(redis, text_of(key_pattern(arena, tenant, prefix, pattern)),
+                                      error)
            || error_prefix(error, "Redis: ");
 }
 

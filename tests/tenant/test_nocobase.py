@@ -46,7 +46,9 @@ class Session:
             {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"},
         )
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                request
+            ) as reply:
                 text = reply.read()
                 return reply.status, json.loads(text).get("data") if text[:1] == b"{" else None
         except urllib.error.HTTPError as refusal:
@@ -108,7 +110,9 @@ def test_the_masters_users_live_in_the_tenants_nocobase(
     tenon, new_saas, new_database, new_redis, new_server_folder, cleanup, underscored
 ):
     database, redis, cache = new_database(), new_redis(), new_redis()
-    master = Session(cleanup.enter_context(Master(new_server_folder(), database)).port).sign_in(*ROOT)
+    master = Session(cleanup.enter_context(Master(new_server_folder(), database)).port).sign_in(
+        *ROOT
+    )
     for table in ("users", "departments"):
         database.execute(f'ALTER TABLE {table} ADD "tenantId" bigint DEFAULT 1001')
 
@@ -132,7 +136,10 @@ def test_the_masters_users_live_in_the_tenants_nocobase(
         "STORAGE_PATH": "{{ home }}",
         "CACHE_REDIS_URL": cache.url,
         "DB_UNDERSCORED": str(underscored).lower(),
-        **{f"DB_{key.upper()}": f"{{{{ database.{key} }}}}" for key in ("host", "port", "user", "password")},
+        **{
+            f"DB_{key.upper()}": f"{{{{ database.{key} }}}}"
+            for key in ("host", "port", "user", "password")
+        },
         "DB_DATABASE": "{{ database.name }}",
     }
     app = {
@@ -143,7 +150,12 @@ def test_the_masters_users_live_in_the_tenants_nocobase(
         "first_port": 10000 + os.getpid() % 2000 * 10,
     }
     saas = new_saas(database, redis, plugins=[], sync="people", app=app)
-    sync = {"sync": "people", "master": "${MASTER_URL}", "redis": "${REDIS_URL}", "cache": cache.url}
+    sync = {
+        "sync": "people",
+        "master": "${MASTER_URL}",
+        "redis": "${REDIS_URL}",
+        "cache": cache.url,
+    }
     sync["preset"] = {"name": "nocobase", "tenants": {"underscored": underscored}}
     tenon.run("apply", tenon.write("people.yaml", sync))
     Served(tenon)

@@ -27,7 +27,7 @@ INSERT INTO "rolesUsers" VALUES ('root', 1), ('admin', 1);
 ROWS = """
 ALTER TABLE users ADD "tenantId" bigint DEFAULT 7;
 ALTER TABLE departments ADD "tenantId" bigint DEFAULT 7;
-INSERT INTO departments (id, title, "parentId") VALUES (30, 'c', 20), (20, 'b', 10), (10, 'a', NULL);
+INSERT INTO departments VALUES (30, 'c', 20), (20, 'b', 10), (10, 'a', NULL);
 INSERT INTO users (id, username, "resetToken", "mainDepartmentId") VALUES (50, 'ann', 'T', 30);
 INSERT INTO "rolesUsers" VALUES ('root', 50), ('admin', 50);
 INSERT INTO "departmentsUsers" VALUES (30, 50);
@@ -73,7 +73,9 @@ def sync(tenon, new_database):
         (snake, snake, {"underscored": True}),
     ],
 )
-def test_either_naming_gets_users_and_a_tree_without_root(tenon, sync, on_master, in_tenant, naming):
+def test_either_naming_gets_users_and_a_tree_without_root(
+    tenon, sync, on_master, in_tenant, naming
+):
     master, tenant = sync(on_master, in_tenant, preset={"name": "nocobase", **naming})
     assert 'has no "cache"' in tenon.run("run", "sync.yaml").stderr
 
@@ -87,13 +89,19 @@ def test_either_naming_gets_users_and_a_tree_without_root(tenon, sync, on_master
     ]
     assert rows('SELECT "roleName" FROM "rolesUsers" WHERE "userId" > 1') == [("admin",)]
     assert rows('SELECT "roleName" FROM "departmentsRoles"') == [("member",)]
-    assert rows(TREE) == [("a", False, "a", "a"), ("b", False, "a/b", "a"), ("c", True, "a/b/c", "a")]
+    assert rows(TREE) == [
+        ("a", False, "a", "a"),
+        ("b", False, "a/b", "a"),
+        ("c", True, "a/b/c", "a"),
+    ]
 
     tenant.execute(in_tenant("""INSERT INTO "rolesUsers" VALUES ('given here', 2)"""))
-    master.execute(on_master("""
+    master.execute(
+        on_master("""
         DELETE FROM users WHERE id = 50; DELETE FROM departments WHERE id = 10;
         DELETE FROM "rolesUsers" WHERE "userId" = 50; DELETE FROM "departmentsRoles";
-        DELETE FROM "departmentsUsers"; UPDATE departments SET "parentId" = NULL"""))
+        DELETE FROM "departmentsUsers"; UPDATE departments SET "parentId" = NULL""")
+    )
     tenon.run("run", "sync.yaml")
     assert rows(TREE) == [("b", True, "b", "b"), ("c", True, "c", "c")]
     assert rows('SELECT DISTINCT "userId" FROM "rolesUsers"') == [(1,)]

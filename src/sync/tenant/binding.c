@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "data/json.h"
-#include "sync/tenant/upkeep.h"
 #include "sync/tenant/id_cache.h"
+#include "sync/tenant/upkeep.h"
 
 #include <inttypes.h>
 

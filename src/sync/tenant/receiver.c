@@ -46,11 +46,12 @@ tenant_connect(const char *url, const Cancel *cancel, GError **error)
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Postgres) tenant = postgres_connect(url, cancel, error);
     /* Rows are joined by key, and a table that has just been loaded has no statistics to say so. */
-    bool ready = tenant
-                 && postgres_script(tenant, arena,
-                                    "SET random_page_cost = 1.1; SET work_mem = '32MB';"
-                                    "SET tenon.receiver = on; SET max_parallel_workers_per_gather = 0",
-                                    error);
+    bool ready =
+        tenant
+        && postgres_script(tenant, arena,
+                           "SET random_page_cost = 1.1; SET work_mem = '32MB';"
+                           "SET tenon.receiver = on; SET max_parallel_workers_per_gather = 0",
+                           error);
     return ready ? g_steal_pointer(&tenant) : NULL;
 }
 
@@ -252,7 +253,8 @@ send_receipt(Receiver *receiver, bool placed, GError **error)
             builder_put(&floors, text_of(table->shape->name), value_integer(arena, table->floor));
     }
     /* One failure may be a deadlock or a restart, and is not worth anyone's attention. */
-    const Trouble *trouble = receiver->trouble.failures > 0 ? &receiver->trouble : &receiver->upkeep.trouble;
+    const Trouble *trouble =
+        receiver->trouble.failures > 0 ? &receiver->trouble : &receiver->upkeep.trouble;
     Receipt receipt = { placed,
                         tenant->books.position,
                         receiver->seen,
@@ -328,7 +330,8 @@ tend_upkeep(Receiver *receiver, bool has_news)
     const Tenant *tenant = &receiver->tenant;
     if (has_news)
         upkeep_alert(&receiver->upkeep);
-    upkeep_tend(&receiver->upkeep, tenant->database, books_loading(&tenant->books) ? NULL : tenant->binding);
+    upkeep_tend(&receiver->upkeep, tenant->database,
+                books_loading(&tenant->books) ? NULL : tenant->binding);
 }
 
 static bool
@@ -362,7 +365,8 @@ work(Receiver *receiver, Micros *wake, GError **error)
         receiver->seen = (EntryId){ 0 };
         return false;
     }
-    if (batch.count > 0 || heartbeat || is_due || tenant->counts_are_stale || receiver->upkeep.due <= now) {
+    if (batch.count > 0 || heartbeat || is_due || tenant->counts_are_stale
+        || receiver->upkeep.due <= now) {
         if (!(attach(receiver, false, error) && receiver->active))
             return !*error;
         tenant->commits = 0;

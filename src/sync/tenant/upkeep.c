@@ -88,7 +88,8 @@ paths_sql(Arena *arena, const BoundTable *table, const TreeConfig *tree)
 {
     const PathsConfig *paths = tree->paths;
     GString *columns = sql_buffer(arena, "");
-    for (const char *const *name = (const char *[]){ paths->node, paths->path, paths->root, NULL }; *name; name++)
+    for (const char *const *name = (const char *[]){ paths->node, paths->path, paths->root, NULL };
+         *name; name++)
         sql_list(columns, ", ", "%s", sql_name(arena, *name));
     return arena_printf(
         arena,
@@ -107,12 +108,13 @@ paths_sql(Arena *arena, const BoundTable *table, const TreeConfig *tree)
 static const char *
 leaves_sql(Arena *arena, const BoundTable *table, const TreeConfig *tree)
 {
-    return arena_printf(arena,
-                        "UPDATE %1$s t SET %4$s = l.is_leaf FROM (SELECT p.%2$s AS node,"
-                        "  count(c.%2$s) = 0 AS is_leaf FROM %1$s p LEFT JOIN %1$s c ON c.%3$s = p.%2$s"
-                        "  GROUP BY 1) l WHERE t.%2$s = l.node AND t.%4$s IS DISTINCT FROM l.is_leaf;",
-                        table->catalog.name, table->columns[0].name, sql_name(arena, tree->parent),
-                        sql_name(arena, tree->leaf));
+    return arena_printf(
+        arena,
+        "UPDATE %1$s t SET %4$s = l.is_leaf FROM (SELECT p.%2$s AS node,"
+        "  count(c.%2$s) = 0 AS is_leaf FROM %1$s p LEFT JOIN %1$s c ON c.%3$s = p.%2$s"
+        "  GROUP BY 1) l WHERE t.%2$s = l.node AND t.%4$s IS DISTINCT FROM l.is_leaf;",
+        table->catalog.name, table->columns[0].name, sql_name(arena, tree->parent),
+        sql_name(arena, tree->leaf));
 }
 
 /* The whole tree is compared, and only what differs is written. */
@@ -122,7 +124,8 @@ tend_tree(Postgres *tenant, Arena *arena, const BoundTable *table, GError **erro
     const TreeConfig *tree = table->config->upkeep.tree;
     const char *note = arena_printf(arena, "FROM " UPKEEP_TABLE " WHERE relation = %s AND key = ''",
                                     sql_literal(arena, table->config->as));
-    const PGresult *noted = postgres_script(tenant, arena, arena_printf(arena, "SELECT %s", note), error);
+    const PGresult *noted =
+        postgres_script(tenant, arena, arena_printf(arena, "SELECT %s", note), error);
     if (!noted || PQntuples(noted) == 0)
         return noted != NULL;
     const char *sql = arena_printf(arena, "SET LOCAL enable_nestloop = off; %s%sDELETE %s",

@@ -3,7 +3,8 @@
 #define TRIGGER_STEM "tenon_upkeep_"
 
 static const char create_table[] =
-    "CREATE TABLE IF NOT EXISTS " UPKEEP_TABLE " (relation text COLLATE \"C\", key text COLLATE \"C\","
+    "CREATE TABLE IF NOT EXISTS " UPKEEP_TABLE
+    " (relation text COLLATE \"C\", key text COLLATE \"C\","
     " is_pattern bool NOT NULL, again timestamptz, PRIMARY KEY (relation, key));";
 
 static bool
@@ -76,7 +77,8 @@ function_body(Arena *arena, const BoundTable *table, GError **error)
     Value dependants = table->config->upkeep.dependants;
     for (size_t i = 0; i < dependants.size; i++)
         g_string_append_printf(
-            body, "IF TG_OP = 'DELETE' THEN DELETE FROM %s WHERE %s IN (SELECT %s FROM old_rows); END IF; ",
+            body,
+            "IF TG_OP = 'DELETE' THEN DELETE FROM %s WHERE %s IN (SELECT %s FROM old_rows); END IF; ",
             sql_table_name(arena, dependants.members[i].key),
             sql_name(arena, dependants.members[i].value.text), table->columns[0].name);
     return body->str;
@@ -91,23 +93,26 @@ append_triggers(Arena *arena, GString *script, const BoundTable *table, const ch
                                              { "delete", "OLD TABLE old_rows" } };
     g_string_append_printf(
         script, "%sCREATE OR REPLACE FUNCTION tenon.%s() RETURNS trigger LANGUAGE plpgsql AS %s;",
-        create_table, function, sql_literal(arena, arena_printf(arena, "BEGIN %sRETURN NULL; END", body)));
+        create_table, function,
+        sql_literal(arena, arena_printf(arena, "BEGIN %sRETURN NULL; END", body)));
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
-        g_string_append_printf(script,
-                               "CREATE TRIGGER " TRIGGER_STEM "%1$s AFTER %1$s ON %2$s REFERENCING %3$s"
-                               " FOR EACH STATEMENT WHEN (current_setting('tenon.receiver', true) = 'on')"
-                               " EXECUTE FUNCTION tenon.%4$s();",
-                               events[i][0], table->catalog.name, events[i][1], function);
+        g_string_append_printf(
+            script,
+            "CREATE TRIGGER " TRIGGER_STEM "%1$s AFTER %1$s ON %2$s REFERENCING %3$s"
+            " FOR EACH STATEMENT WHEN (current_setting('tenon.receiver', true) = 'on')"
+            " EXECUTE FUNCTION tenon.%4$s();",
+            events[i][0], table->catalog.name, events[i][1], function);
     /* For the rows that are there already. */
     if (table->config->upkeep.tree)
-        g_string_append_printf(script,
-                               "INSERT INTO " UPKEEP_TABLE " VALUES (%s, '', false) ON CONFLICT DO NOTHING;",
-                               sql_literal(arena, table->config->as));
+        g_string_append_printf(
+            script, "INSERT INTO " UPKEEP_TABLE " VALUES (%s, '', false) ON CONFLICT DO NOTHING;",
+            sql_literal(arena, table->config->as));
 }
 
 /* A function is named after all that it stands for, so its name tells whether it is current. */
 static bool
-plan_table(Arena *arena, const BoundTable *table, const PGresult *placed, GString *script, GError **error)
+plan_table(Arena *arena, const BoundTable *table, const PGresult *placed, GString *script,
+           GError **error)
 {
     const char *body = function_body(arena, table, error);
     if (!body)
@@ -141,8 +146,10 @@ upkeep_bind(Postgres *tenant, const Binding *binding, bool may_alter, GError **e
                         error);
     for (size_t i = 0; placed && i < binding->shape.count; i++) {
         const BoundTable *table = &binding->tables[i];
-        if (!check_names(tenant, arena, table, error) || !plan_table(arena, table, placed, script, error))
-            return error_prefix(error, "for \"%s\", in the tenant's database, ", table->shape->name);
+        if (!check_names(tenant, arena, table, error)
+            || !plan_table(arena, table, placed, script, error))
+            return error_prefix(error, "for \"%s\", in the tenant's database, ",
+                                table->shape->name);
     }
     if (script->len > 0)
         g_string_truncate(script, script->len - 1);
