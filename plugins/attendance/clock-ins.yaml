@@ -1,9 +1,9 @@
-# Each tenant's time clock drops files with the columns employee, time and device into its folder.
+# A time clock drops files such as inbox/acme.monday.csv, with the columns employee, time and device.
 flow: clock-ins
 schedule: 1m
 
 source:
-  file: { path: "inbox/{{ vars.tenant_name }}/*.csv" }
+  file: { path: "inbox/{{ vars.tenant_name }}.*.csv" }
   id: employee ~ " " ~ time
 
 map:

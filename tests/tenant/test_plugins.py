@@ -126,7 +126,7 @@ def test_the_shipped_template_and_plugins_work(saas):
     tenon.run("employee", "add", "Ann", "--code", "E1", "--tenant", "acme")
     tenon.run("run", "directory")
     inbox = tenon.write(
-        "plugins/attendance/inbox/acme/monday.csv",
+        "plugins/attendance/inbox/acme.monday.csv",
         "employee,time,device\nE1,2026-03-02 09:07,door\n",
     )
     os.utime(inbox, (0, 0))
