@@ -8,7 +8,7 @@ source:
     fields: { id: FMATERIALID, code: FNumber, barcode: FBARCODE, unit: FBaseUnitId.FNumber }
     order: FMATERIALID
     params: { FUseOrgId.FNumber: "{{ vars.org }}" }
-  id: id
+  id: "'material-' ~ id" # a look-up tries IDs first, so none may look like a barcode
   number: barcode
 vars: { org: "100" }
 filter: false # nothing is sent: the records are here to be looked up

@@ -348,3 +348,9 @@ mysql_link_library(void)
 {
     return "libmariadb/" MARIADB_PACKAGE_VERSION;
 }
+
+bool
+mysql_column_is_bits(const SqlColumn *column)
+{
+    return column->type_id == MYSQL_TYPE_BIT;
+}

@@ -28,3 +28,5 @@ bool mysql_link_run(MysqlLink *link, Arena *arena, const SqlRequest *request, Sq
 SqlBlame mysql_link_blame(const MysqlLink *link);
 
 const char *mysql_link_library(void);
+
+bool mysql_column_is_bits(const SqlColumn *column);

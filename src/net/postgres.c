@@ -327,11 +327,20 @@ await_connection(Postgres *postgres, Arena *arena, GError **error)
     return PQsetnonblocking(connection, true) == 0 || connection_failed(postgres, error);
 }
 
+/* A bare / or @ in a password would make its pieces the host and port, which errors show. */
+static bool
+has_stray_at_sign(const char *url)
+{
+    const char *rest = g_str_has_prefix(url, "postgres") ? strstr(url, "://") : NULL;
+    rest = rest ? strpbrk(rest + strlen("://"), "@/") : NULL;
+    return rest && rest[1 + strcspn(rest + 1, "@?")] == '@';
+}
+
 static bool
 check_url(const char *url, GError **error)
 {
     /* libpq's own message would quote the URL, password and all. */
-    PQconninfoOption *options = *url ? PQconninfoParse(url, NULL) : NULL;
+    PQconninfoOption *options = *url && !has_stray_at_sign(url) ? PQconninfoParse(url, NULL) : NULL;
     if (options) {
         PQconninfoFree(options);
         return true;

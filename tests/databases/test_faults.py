@@ -155,3 +155,9 @@ def test_tls_verifies_the_server(tenon, kind, create, mariadb, certificate):
         assert mariadb.password not in refused.stderr
     tenon.run("run", path, env={"DB": f"{url}?ssl-ca={mariadb.folder / 'server.crt'}"})
     assert "TLS" in delivered(tenon)[0]["id"]
+
+
+def test_a_password_that_is_not_encoded_is_not_shown(tenon, kind):
+    tenon.env["DB"] = f"{kind}://localhost:hunter/2@127.0.0.1:1/shop"
+    complaint = tenon.run("run", reading(tenon, kind, table="t"), expect=None).stderr
+    assert ("percent-encoded" in complaint, "hunter" in complaint) == (True, False)

@@ -49,6 +49,15 @@ def test_common_types_arrive_exact(tenon, kind, create):
     ]
 
 
+@only_mysql
+def test_bits_keep_their_value_through_an_expression(tenon, kind, create):
+    create("CREATE TABLE t (id int PRIMARY KEY, f bit(1), n bit(8)); INSERT INTO t VALUE (1, 1, 5)")
+    query = "SELECT id, IFNULL(f, f) paid, (SELECT n FROM t x WHERE x.id = t.id) n FROM t"
+    tenon.run("run", reading(tenon, kind, query=query, key="id"))
+    (row,) = delivered(tenon)
+    assert (row["paid"] is True, row["n"]) == (True, 5)
+
+
 @only_postgres
 def test_arrays_and_money_arrive_as_lists_and_numbers(tenon, kind, create):
     create("""CREATE TABLE t (id int PRIMARY KEY, tags text[], price money, odd numeric);

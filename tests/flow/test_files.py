@@ -3,9 +3,13 @@
 import csv
 import fcntl
 import json
+import signal
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
+from support.waiting import wait_until
 
 ROWS = [{"id": f"{n:03}", "name": f"货品 {n}"} for n in range(1, 8)]
 TARGETS = ["out.json", "out.jsonl", "out.csv", "out.xml"]
@@ -268,3 +272,18 @@ def test_what_another_added_after_a_crash_is_never_cut(tenon):
     tenon.run("run", flow, expect=3)
 
     assert read_back(path) == [{"id": "theirs"}]
+
+
+@pytest.mark.parametrize(("point", "status"), [("file.after-write", 0), ("dispatch.before-send", 1)])
+def test_a_file_that_is_collected_during_a_run_gets_no_more_records(tenon, point, status):
+    flow = flow_of(tenon, ROWS, {"path": "out.csv", "batch": 3})
+    run = tenon.start("run", flow, fault=f"{point}:2:freeze")
+    wait_until(lambda: ") T " in Path(f"/proc/{run.pid}/stat").read_text(), "the run to stop")
+    collected = read_back(tenon.folder / "out.csv")
+    (tenon.folder / "out.csv").unlink()
+    run.send_signal(signal.SIGCONT)
+    run.wait(status)
+
+    tenon.run("run", flow)
+
+    assert collected + read_back(tenon.folder / "out.csv") == ROWS

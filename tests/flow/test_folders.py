@@ -153,3 +153,20 @@ def test_a_file_that_has_only_just_changed_is_left_to_settle(tenon):
     tenon.run("run", file_flow(tenon, FOLDER | {"settle": "1h"}))
 
     assert rows(tenon) == []
+
+
+def test_a_file_that_is_only_touched_or_copied_again_undoes_no_later_change(tenon):
+    flow = file_flow(tenon, FOLDER, APPENDS_CHANGES, source={"on_missing": "flag"})
+    earlier = put(tenon, "a.csv", "1,old", "2,x")
+    put(tenon, "b.csv", "1,new")
+    tenon.run("run", flow)
+    before = rows(tenon)
+
+    earlier.chmod(0o600)
+    tenon.run("run", flow)
+    with earlier.open("w") as copy:
+        tenon.run("run", flow)
+        copy.write("id,v\n1,old\n2,x\n")
+    tenon.run("run", flow)
+
+    assert (rows(tenon), before[-1]) == (before, "1,new")

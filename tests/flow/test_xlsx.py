@@ -66,6 +66,7 @@ def test_cells_read_as_their_format_means_them(tenon, epoch, iso):
         (10023, '"SKU"000\\-0000', '"SKU001-0023"'),
         ("007", "@", '"007"'),
         (1234.5, '#,##0.00 "USD";[Red]-#,##0.00', "1234.50"),
+        (1234.5, "#,##0.00 RMB", "1234.50"),
         (1.005, "0.00", "1.005"),
         (0.13, "0%", "0.13"),
         (3, '0 "days"', "3"),
@@ -152,8 +153,9 @@ def test_a_sheet_is_chosen_by_name_or_number_and_never_a_hidden_one(tenon):
         ('<c t="e"><f>1/0</f><v>#DIV/0!</v></c>', "holds the error #DIV/0!"),
         ("<c><f>1+1</f><v/></c>", "is a formula whose result was never saved"),
         ("<c><v>1.1558093527784E+17</v></c>", "is a number of more than 15 digits"),
+        ("<c><v>6222021234567890</v></c>", "is a number of more than 15 digits"),
     ],
-    ids=["error", "unsaved", "long"],
+    ids=["error", "unsaved", "long", "card"],
 )
 def test_a_cell_with_no_true_value_is_named_or_left_empty(tenon, cell, words):
     tenon.write("in.xlsx", packed(rows_of(cell)))

@@ -222,3 +222,10 @@ def test_a_file_with_another_root_or_encoding_is_left_alone(tenon, before):
         tenon, "in.json", target="out.xml"
     )
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize("document", ["<error><why>denied</why></error>", "<error>denied</error>"])
+def test_a_saved_error_is_not_an_export_with_no_records(tenon, document):
+    tenon.write("in.xml", document)
+
+    assert "no element at" in complaint_about(tenon, {"path": "in.xml", "records": "order"})

@@ -113,6 +113,43 @@ stamp_key(Arena *arena, const ListedFile *file)
     return text_of(arena_printf(arena, "%016" PRIx64, file->stamp));
 }
 
+typedef struct {
+    uint64_t name, content;
+} Digests;
+
+static uint64_t
+name_digest(const ListedFile *file)
+{
+    return XXH3_64bits(file->name, strlen(file->name));
+}
+
+static void
+recall_contents(Listing *listing, Value saved)
+{
+    gsize size = 0;
+    g_autofree Digests *all = (Digests *)g_base64_decode(value_as_text(saved).data ?: "", &size);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 0; i < size / sizeof *all; i++)
+        g_hash_table_add(by_name, &all[i]);
+    for (ListedFile *file = listing->files; file < listing->files + listing->count; file++) {
+        const Digests *known = g_hash_table_lookup(by_name, &(uint64_t){ name_digest(file) });
+        file->content = known ? known->content : 0;
+    }
+}
+
+static Value
+saved_contents(const Listing *listing, Arena *arena)
+{
+    g_autofree Digests *all = g_new(Digests, listing->count);
+    size_t count = 0;
+    for (const ListedFile *file = listing->files; file < listing->files + listing->count; file++) {
+        if (file->content)
+            all[count++] = (Digests){ name_digest(file), file->content };
+    }
+    return value_string(
+        arena_adopt(arena, g_base64_encode((guchar *)all, count * sizeof *all), g_free));
+}
+
 void
 listing_recall(Listing *listing, Value bookmark)
 {
@@ -126,6 +163,7 @@ listing_recall(Listing *listing, Value bookmark)
     for (size_t i = 0; i < size / sizeof *stamps; i++)
         g_hash_table_add(read, &stamps[i]);
 
+    recall_contents(listing, value_get(bookmark, "contents"));
     Value broken = value_get(bookmark, "broken");
     listing->failed_at = value_get_integer(bookmark, "failed_at", 0);
     listing->is_whole =
@@ -155,6 +193,7 @@ listing_bookmark(const Listing *listing, Arena *arena)
         arena_adopt(arena, g_base64_encode((guchar *)stamps, count * sizeof *stamps), g_free);
     return value_object_of(arena, MEMBER("version", value_integer(arena, VERSION)),
                            MEMBER("read", value_string(read)),
+MEMBER("contents", saved_contents(listing, arena)),
                            MEMBER("broken", builder_object(&broken)),
                            MEMBER("failed_at", value_integer(arena, listing->failed_at)),
                            MEMBER("is_whole", value_bool(listing->is_whole)));

@@ -1,10 +1,10 @@
 /* The files that a source's path names, and the bookmark that says which have been read.
  *
- * A file is known by its stamp: a digest of its name, size and times. The bookmark holds only the
- * files that are there now:
+ * A file is known by its stamp: a digest of its name, size and times. One whose stamp has changed
+ * may still have the content that was read. The bookmark holds only the files that are there now:
  *
- *   { version, read: base64 of their stamps, broken: { stamp: records given }, failed_at, is_whole
- * }
+ *   { version, read: base64 of their stamps, contents: base64 of the digests of name and content,
+ *     broken: { stamp: records given }, failed_at, is_whole }
  */
 #pragma once
 
@@ -25,6 +25,7 @@ typedef struct {
     FileState state;
     int64_t given;       /* records that were staged before it proved broken */
     bool is_read_in_run; /* from its first record to its last */
+    uint64_t content; /* the digest of what was last read whole under this name, or 0 */
 } ListedFile;
 
 typedef struct {

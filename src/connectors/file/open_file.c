@@ -8,8 +8,9 @@
 #include <sys/file.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+#include <xxhash.h>
 
-enum { READ_RECORDS = 1000, READ_BYTES = 2 * 1024 * 1024 };
+enum { READ_RECORDS = 1000, READ_BYTES = 2 * 1024 * 1024, DIGEST_BYTES = 64 * 1024 };
 
 struct OpenFile {
     const SourceConfig *config;
@@ -92,6 +93,19 @@ open_file_free(OpenFile *file)
         close(file->fd);
     arena_unref(file->arena);
     g_free(file);
+}
+
+bool
+open_file_digest(const OpenFile *file, uint64_t *digest, GError **error)
+{
+    g_autofree char *piece = g_malloc(DIGEST_BYTES);
+    *digest = 1;
+    for (off_t offset = 0, size = 0;; offset += size) {
+        size = pread(file->fd, piece, DIGEST_BYTES, offset);
+        if (size <= 0)
+            return size == 0 || place_fail("read", file->listed->path, error);
+        *digest = XXH3_64bits_withSeed(piece, size, *digest);
+    }
 }
 
 /* A file that is still being written may end in half a row, which would read as a whole one. */

@@ -23,6 +23,9 @@ OpenFile *open_file_new(const SourceConfig *config, const ConnectorContext *cont
                         const ListedFile *listed, GError **error);
 void open_file_free(OpenFile *file);
 
+/* Of all its bytes. */
+bool open_file_digest(const OpenFile *file, uint64_t *digest, GError **error);
+
 /* A list of up to `most` records, which `arena` keeps. It is empty only at the end. */
 bool open_file_page(OpenFile *file, Arena *arena, Value names, size_t most, Value *page,
                     GError **error);

@@ -88,6 +88,15 @@ output_open(Arena *arena, const char *path, const Frame *frame, OutputMode mode,
 }
 
 bool
+output_is_displaced(const Output *output)
+{
+    struct stat own, named;
+    return output->fd >= 0
+           && (fstat(output->fd, &own) != 0 || stat(output->path, &named) != 0
+               || own.st_dev != named.st_dev || own.st_ino != named.st_ino);
+}
+
+bool
 output_read(const Output *output, Arena *arena, int64_t offset, size_t size, Text *bytes,
             GError **error)
 {

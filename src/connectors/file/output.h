@@ -23,6 +23,9 @@ typedef enum {
 Output *output_open(Arena *arena, const char *path, const Frame *frame, OutputMode mode,
                     GError **error);
 
+/* Whether its path no longer leads to it, as when it has been collected or replaced. */
+bool output_is_displaced(const Output *output);
+
 /* Up to `size` bytes from `offset`. */
 bool output_read(const Output *output, Arena *arena, int64_t offset, size_t size, Text *bytes,
                  GError **error);

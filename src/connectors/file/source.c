@@ -30,6 +30,7 @@ typedef struct {
     size_t next, unsaved;
     ListedFile *listed;
     OpenFile *file;
+    uint64_t content; /* the digest of `file` */
     GError *failure;
     size_t failures;
 } Source;
@@ -133,12 +134,34 @@ find_due(Source *source)
     return find_due(source);
 }
 
+/* A file that was only touched, or copied again, is closed unread, lest it undo later changes. */
+static bool
+compare_content(Source *source, GError **error)
+{
+    ListedFile *listed = source->listed;
+    source->content = listed->content;
+    if (!source->is_pattern || !source->keeps_track || source->is_recounting)
+        return true;
+    if (!open_file_digest(source->file, &source->content, error))
+        return false;
+    source->unsaved += listed->content != 0;
+    if (source->content == listed->content) {
+        listed->state = FILE_READ;
+        g_clear_pointer(&source->file, open_file_free);
+    } else {
+        listed->content = 0;
+    }
+    return true;
+}
+
 /* Records that a broken file has given are not given again, lest they undo later changes. */
 static bool
 open_next(Source *source, Value names, GError **error)
 {
     ListedFile *listed = source->listed = &source->listing.files[source->next++];
     source->file = open_file_new(source->config, source->context, listed, error);
+    if (!source->file || !compare_content(source, error))
+        return false;
     while (source->file && open_file_count(source->file) < listed->given
            && !open_file_is_ended(source->file)) {
         g_autoptr(Arena) arena = arena_new();
@@ -147,7 +170,7 @@ open_next(Source *source, Value names, GError **error)
                             listed->given - open_file_count(source->file), &passed, error))
             return false;
     }
-    return source->file != NULL;
+    return true;
 }
 
 static void
@@ -155,6 +178,7 @@ finish_file(Source *source)
 {
     ListedFile *listed = source->listed;
     listed->state = FILE_READ;
+    listed->content = source->content;
     listed->is_read_in_run = listed->given == 0;
     listed->given = 0;
     source->unsaved += !source->is_recounting;
@@ -195,7 +219,9 @@ take_records(Source *source, Fetch *fetch, GError **error)
         GError *failure = NULL;
         fetch->starts_part = source->is_pattern && !source->file;
         fetch->is_recount = source->is_recounting;
-        if ((source->file || open_next(source, exchange->names, &failure))
+        if (!source->file && open_next(source, exchange->names, &failure) && !source->file)
+            continue;
+        if (!failure
             && open_file_page(source->file, exchange->arena, exchange->names, PAGE_RECORDS,
                               &fetch->records, &failure)) {
             if (open_file_is_ended(source->file))

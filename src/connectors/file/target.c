@@ -77,27 +77,37 @@ static const Option options[] = {
     { 0 },
 };
 
-static void *
-target_open(const void *config, const ConnectorContext *context, GError **error)
+/* Lets go of the file that was open before, if any. */
+static bool
+open_output(Target *target, GError **error)
 {
-    const TargetConfig *own = config;
+    const TargetConfig *config = target->config;
+    const ConnectorContext *context = target->context;
     g_autoptr(Arena) arena = arena_new();
-    const char *path = place_path(&own->place, context, arena, VALUE_NONE, error);
+    const char *path = place_path(&config->place, context, arena, VALUE_NONE, error);
     const Output *output =
-        path ? output_open(arena, path, &own->frame,
+        path ? output_open(arena, path, &config->frame,
                            context->is_preview ? OUTPUT_LOOK : OUTPUT_CREATE, error)
              : NULL;
     if (!output)
-        return NULL;
-    Target *target = arena_array(arena, Target, 1);
-    *target = (Target){ config, context, arena_ref(arena), output };
-    return target;
+        return false;
+    arena_unref(target->arena);
+    *target = (Target){ config, context, g_steal_pointer(&arena), output };
+    return true;
+}
+
+static void *
+target_open(const void *config, const ConnectorContext *context, GError **error)
+{
+    Target target = { config, context };
+    return open_output(&target, error) ? g_memdup2(&target, sizeof target) : NULL;
 }
 
 static void
 target_close(void *target)
 {
     arena_unref(((Target *)target)->arena);
+    g_free(target);
 }
 
 static bool
@@ -138,16 +148,17 @@ static bool
 target_prepare(void *state, Write *write, GError **error)
 {
     Target *target = state;
-    const Output *output = target->output;
     Arena *arena = write->exchange.arena;
     Rendered *rendered = write->exchange.own = arena_array(arena, Rendered, 1);
     g_autoptr(GError) cause = NULL;
-    if (!output_end(output, arena, &rendered->offset, &cause)
-        || !render_batch(target, output, &target->shape, write, rendered, &cause)) {
+    if ((output_is_displaced(target->output) && !open_output(target, &cause))
+        || !output_end(target->output, arena, &rendered->offset, &cause)
+        || !render_batch(target, target->output, &target->shape, write, rendered, &cause)) {
         cause->code = ERROR_CONFLICT; /* the file is at fault, and not the records */
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
+    const Output *output = target->output;
     Value path = place_shown(target->context, arena, output->path);
     write->exchange.api = path.text;
     write->exchange.params = json_text(
@@ -182,7 +193,7 @@ target_send(void *state, Write *write)
     int64_t end = 0;
     if (!output_end(output, exchange->arena, &end, &exchange->error))
         return;
-    if (end != rendered->offset) {
+    if (end != rendered->offset || output_is_displaced(output)) {
         error_set(&exchange->error, ERROR_FAILED, "another program is changing %s", output->path);
         return;
     }

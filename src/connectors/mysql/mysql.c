@@ -80,6 +80,14 @@ blame(void *link)
     return mysql_link_blame(link);
 }
 
+/* A BIT comes as its bits from a column, but as digits from an expression such as IFNULL(). */
+static void
+spell_read(Statement *statement, const SqlColumn *column)
+{
+    statement_append(statement, mysql_column_is_bits(column) ? "CAST(q.%s AS UNSIGNED)" : "q.%s",
+                     statement_quote(statement, column->name));
+}
+
 static void
 spell_hash(Statement *statement, Columns columns)
 {
@@ -253,6 +261,7 @@ const Dialect mysql_dialect = {
     .command = command,
     .run = run,
     .blame = blame,
+    .spell_read = spell_read,
     .spell_hash = spell_hash,
     .list_transactions = list_transactions,
     .to_see_transactions = "read the primary as a user with the PROCESS privilege",

@@ -41,6 +41,13 @@ blame(void *link)
 }
 
 static void
+spell_read(Statement *statement, const SqlColumn *column)
+{
+    statement_append(statement, column->is_array ? "to_json(q.%s)" : "q.%s",
+                     statement_quote(statement, column->name));
+}
+
+static void
 spell_hash(Statement *statement, Columns columns)
 {
     statement_append(statement, "hashtextextended(ROW(");
@@ -182,6 +189,7 @@ const Dialect postgres_dialect = {
     .command = command,
     .run = postgres_exchange,
     .blame = blame,
+    .spell_read = spell_read,
     .spell_hash = spell_hash,
     .list_transactions = list_transactions,
     .to_see_transactions = "read the primary",

@@ -54,6 +54,8 @@ struct Dialect {
 
     /* For a source. */
 
+    /* The expression by which a column of `q` is read. */
+    void (*spell_read)(Statement *statement, const SqlColumn *column);
     /* An expression whose value is a number that these columns of `q` all affect. */
     void (*spell_hash)(Statement *statement, Columns columns);
     /* Others' open transactions, each under a name that it keeps, in the first column. */

@@ -157,9 +157,10 @@ page_statement(const Source *source, Arena *arena, Value position)
 {
     const Query *query = &source->query;
     Statement *list = statement_new(source->session.dialect, arena);
-    for (size_t i = 0; i < query->all.count; i++)
-        statement_append(list, query->all.items[i]->is_array ? "%sto_json(q.%s)" : "%sq.%s",
-                         i ? ", " : "", statement_quote(list, query->all.items[i]->name));
+    for (size_t i = 0; i < query->all.count; i++) {
+        statement_append(list, "%s", i ? ", " : "");
+        list->dialect->spell_read(list, query->all.items[i]);
+    }
     Statement *statement = query_select(query, arena, list->sql->str);
     statement_append(statement, " WHERE ");
     progress_add_bound(statement, query, value_get(position, "bound"));
@@ -202,7 +203,11 @@ records_of(const Query *query, Arena *arena, const SqlRows *rows, size_t count, 
         for (size_t i = 0; i < rows->width; i++, member++) {
             member->key = query->shape.columns[i].name;
             member->key_size = row ? (member - rows->width)->key_size : strlen(member->key);
-            if (!cell_to_value(query->session, arena, &rows->columns[i], cells[i], &member->value,
+            /* A truth may have been read as a number. */
+            const SqlColumn *column = &query->shape.columns[i];
+            if (column->kind != SQL_BOOL || column->is_array)
+                column = &rows->columns[i];
+            if (!cell_to_value(query->session, arena, column, cells[i], &member->value,
                                error))
                 return error_prefix(error, "row %s, column \"%s\": ",
                                     json_text(arena, key_of(query, arena, cells)).data,

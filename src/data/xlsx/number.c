@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { DIGIT = '\1', MOST_PLACES = 30 };
+enum { DIGIT = '\1', MOST_PLACES = 30, EXCEL_DIGITS = 15 };
 
 /* ECMA-376 part 1, 18.8.30. Those from 27 to 36 and 50 to 58 are East Asian. */
 static const char *
@@ -57,11 +57,13 @@ number_format_of(Arena *arena, int64_t id, const char *code)
     scan_code(code ? code : built_in_code(id), scanned, mask);
     const char *signs = scanned->str;
     bool has_time = strpbrk(signs, "hs");
+    /* Letters after a digit's place are a unit, as in 0.00 RMB; a time's zeros follow its s. */
+    bool has_digits = strcspn(signs, "0#?") < strcspn(signs, "ymdhs");
     if (strchr(signs, '['))
         return (NumberFormat){ SHOWS_DURATION };
-    if (strpbrk(signs, "yd") || (!has_time && strchr(signs, 'm')))
+    if (!has_digits && (strpbrk(signs, "yd") || (!has_time && strchr(signs, 'm'))))
         return (NumberFormat){ has_time ? SHOWS_DATE_TIME : SHOWS_DATE };
-    if (has_time)
+    if (!has_digits && has_time)
         return (NumberFormat){ SHOWS_TIME };
     if (strchr(signs, '0') != strrchr(signs, '0') && !strpbrk(signs, ".,#?%e/"))
         return (NumberFormat){ SHOWS_CODE, .mask = arena_strdup(arena, mask->str) };
@@ -148,8 +150,9 @@ number_cell_value(Arena *arena, Text stored, NumberContext context, Value *value
     const NumberFormat *format = context.format;
     const char *digits = stored.data + (stored.data[0] == '-');
     bool is_whole = digits[strspn(digits, G_CSET_DIGITS)] == '\0' && number_is_valid(stored);
-    if (is_whole && format->shows <= SHOWS_CODE) {
-        /* Some programs store more digits than Excel shows, and all of them are kept. */
+    /* Excel turns the digits past its own into zeros. Other programs store them all. */
+    bool may_be_cut = strlen(digits) > EXCEL_DIGITS && !strpbrk(digits + EXCEL_DIGITS, "123456789");
+    if (is_whole && !may_be_cut && format->shows <= SHOWS_CODE) {
         *value = value_number(text_copy(arena, stored));
     } else {
         char *end = NULL, rounded[G_ASCII_DTOSTR_BUF_SIZE];

@@ -105,8 +105,10 @@ pass_element(XmlReader *reader, const XmlEvent *event)
 {
     int below_parent = reader->parent_level ? event->level - reader->parent_level : 0;
     bool repeats = event->name == reader->last_closed;
+    /* A root that the path does not name may be anything, such as <error>. */
     reader->has_other_content |=
-        below_parent > 1 || (below_parent == 1 && (repeats || event->attribute_count > 0));
+        below_parent > 1
+        || (below_parent == 1 && (repeats || event->attribute_count > 0 || !*reader->parent));
     if (reader->parent && is_at(reader, reader->parent)) {
         reader->has_parent = true;
         reader->parent_level = event->level;
@@ -178,6 +180,8 @@ xml_reader_next(XmlReader *reader, Arena *arena, Value *record, GError **error)
                 return read_record(reader, event, arena, record, error);
             pass_element(reader, event);
             reader->last_closed = NULL;
+        } else if (reader->parent_level && !*reader->parent) {
+            reader->has_other_content |= text_trimmed(event->text).size > 0;
         }
     }
     return event && check_found(reader, error);
