@@ -208,3 +208,14 @@ def test_a_key_needs_a_unique_index(tenon, kind, create):
     create(ITEMS)
     path = writing(tenon, kind, [{"name": "a"}], key="name")
     assert "ADD UNIQUE" in tenon.run("check", "--connect", path, expect=1).stderr
+
+
+@only_mysql
+def test_a_long_text_beside_a_blob_is_updated(tenon, kind, create):
+    database = create("""CREATE TABLE t (id int PRIMARY KEY, s text, b blob);
+        INSERT INTO t (id) VALUES (1), (2), (3), (4)""")
+    sizes = {1: 30000, 2: 4000, 3: 2, 4: 9000}
+    records = [{"id": n, "s": "y" * size, "b": "/w=="} for n, size in sizes.items()]
+    tenon.run("run", writing(tenon, kind, records))
+    rows = database.rows("SELECT id, length(s), b FROM t ORDER BY id")
+    assert rows == [(n, size, b"\xff") for n, size in sizes.items()]

@@ -274,7 +274,9 @@ def test_what_another_added_after_a_crash_is_never_cut(tenon):
     assert read_back(path) == [{"id": "theirs"}]
 
 
-@pytest.mark.parametrize(("point", "status"), [("file.after-write", 0), ("dispatch.before-send", 1)])
+@pytest.mark.parametrize(
+    ("point", "status"), [("file.after-write", 0), ("dispatch.before-send", 1)]
+)
 def test_a_file_that_is_collected_during_a_run_gets_no_more_records(tenon, point, status):
     flow = flow_of(tenon, ROWS, {"path": "out.csv", "batch": 3})
     run = tenon.start("run", flow, fault=f"{point}:2:freeze")

@@ -193,7 +193,7 @@ listing_bookmark(const Listing *listing, Arena *arena)
         arena_adopt(arena, g_base64_encode((guchar *)stamps, count * sizeof *stamps), g_free);
     return value_object_of(arena, MEMBER("version", value_integer(arena, VERSION)),
                            MEMBER("read", value_string(read)),
-MEMBER("contents", saved_contents(listing, arena)),
+                           MEMBER("contents", saved_contents(listing, arena)),
                            MEMBER("broken", builder_object(&broken)),
                            MEMBER("failed_at", value_integer(arena, listing->failed_at)),
                            MEMBER("is_whole", value_bool(listing->is_whole)));

@@ -25,7 +25,7 @@ typedef struct {
     FileState state;
     int64_t given;       /* records that were staged before it proved broken */
     bool is_read_in_run; /* from its first record to its last */
-    uint64_t content; /* the digest of what was last read whole under this name, or 0 */
+    uint64_t content;    /* the digest of what was last read whole under this name, or 0 */
 } ListedFile;
 
 typedef struct {

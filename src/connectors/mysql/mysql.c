@@ -236,8 +236,25 @@ spell_insert(Statement *statement, const Grid *grid)
 }
 
 static void
+add_equals(Statement *statement, const Grid *grid, size_t from, size_t to, const char *between)
+{
+    for (size_t i = from; i < to; i++) {
+        statement_append(statement, "%s%s = ", i > from ? between : "",
+                         statement_quote(statement, grid->columns.items[i]->name));
+        statement_bind(statement, grid->rows[0][i], grid->columns.items[i]->kind);
+    }
+}
+
+static void
 spell_update(Statement *statement, const Grid *grid)
 {
+    if (grid->count == 1) {
+        statement_append(statement, "UPDATE %s SET ", grid->table->quoted);
+        add_equals(statement, grid, grid->key_count, grid->columns.count, ", ");
+        statement_append(statement, " WHERE ");
+        add_equals(statement, grid, 0, grid->key_count, " AND ");
+        return;
+    }
     statement_append(statement, "UPDATE ");
     add_join(statement, grid);
     statement_append(statement, " SET ");
@@ -255,6 +272,9 @@ const Dialect mysql_dialect = {
     .schemes = (const char *const[]){ "mysql", "mariadb", NULL },
     .quote = '`',
     .most_params = MOST_PARAMS,
+    /* MariaDB 10.11 crashes on a joined row that has a long text beside a blob. This is half a
+     * page of its temporary tables. */
+    .most_joined_bytes = 4096,
     .begin = "START TRANSACTION",
     .connect = connect_to,
     .close = close_link,

@@ -152,6 +152,13 @@ write_alike(const Attempt *attempt, Rows rows, bool exist, GError **error)
                || went_astray(attempt, deletes ? "delete" : "update", error));
 }
 
+static bool
+goes_alone(const Attempt *attempt, const Row *row, bool exists)
+{
+    size_t most = attempt->layout->session->dialect->most_joined_bytes;
+    return exists && most && row->bytes > most;
+}
+
 /* One statement for each set of columns, so that those left out are left alone. */
 static bool
 write_by_shape(const Attempt *attempt, Rows rows, bool exist, GError **error)
@@ -159,10 +166,13 @@ write_by_shape(const Attempt *attempt, Rows rows, bool exist, GError **error)
     Rows alike = rows_new(attempt, rows.count), others = rows_new(attempt, rows.count);
     for (; rows.count > 0; rows = others) {
         const char *shape = rows.items[0]->given;
+        bool is_alone = goes_alone(attempt, rows.items[0], exist);
         alike.count = others.count = 0;
         for (size_t i = 0; i < rows.count; i++) {
             Row *row = rows.items[i];
-            Rows *to = memcmp(row->given, shape, attempt->layout->table.width) ? &others : &alike;
+            bool joins = !is_alone && !goes_alone(attempt, row, exist)
+                         && memcmp(row->given, shape, attempt->layout->table.width) == 0;
+            Rows *to = i == 0 || joins ? &alike : &others;
             to->items[to->count++] = row;
         }
         if (!write_alike(attempt, alike, exist, error))

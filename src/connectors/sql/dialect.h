@@ -39,10 +39,11 @@ typedef enum {
 struct Dialect {
     const char *const *schemes; /* of its URLs; ends in NULL */
     char quote;
-    bool numbers_params; /* $1, where others have ? */
-    bool compares_rows;  /* whether (a, b) >= (x, y) uses an index */
-    bool has_infinities; /* and NaN, among its numbers and times */
-    size_t most_params;  /* of a statement, where each cell of a grid is one; otherwise 0 */
+    bool numbers_params;      /* $1, where others have ? */
+    bool compares_rows;       /* whether (a, b) >= (x, y) uses an index */
+    bool has_infinities;      /* and NaN, among its numbers and times */
+    size_t most_params;       /* of a statement, where each cell of a grid is one; otherwise 0 */
+    size_t most_joined_bytes; /* a larger row is updated by a statement of its own; or 0 */
     const char *begin;
 
     /* Sets the session's `link`, also if it then fails, and whatever else of it applies. */

@@ -207,8 +207,7 @@ records_of(const Query *query, Arena *arena, const SqlRows *rows, size_t count, 
             const SqlColumn *column = &query->shape.columns[i];
             if (column->kind != SQL_BOOL || column->is_array)
                 column = &rows->columns[i];
-            if (!cell_to_value(query->session, arena, column, cells[i], &member->value,
-                               error))
+            if (!cell_to_value(query->session, arena, column, cells[i], &member->value, error))
                 return error_prefix(error, "row %s, column \"%s\": ",
                                     json_text(arena, key_of(query, arena, cells)).data,
                                     member->key);
