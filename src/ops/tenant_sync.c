@@ -14,6 +14,8 @@
 #define PUBLISHER_PATIENCE (30 * SECOND)
 /* For a receiver beside that publisher to speak up, before one is started here. */
 #define RECEIVER_PATIENCE (2 * SECOND)
+/* A publisher lets go of its lock for a moment as it starts anew. */
+#define RESTART_PATIENCE SECOND
 
 static bool
 set_roster(TenantJob *job, const char *database_url, GError **error)
@@ -165,6 +167,7 @@ await_others(TenantJob *job, const SyncTarget *target, bool *is_loaded, ParkedCo
         return false;
     SyncConfig alone = *target->config;
     alone.instances = (Items){ (void *)target->only, .count = 1 };
+    Micros gone_at = 0;
     for (Micros since = clock_monotonic(), unknown_at = since; capture.installed;) {
         g_autoptr(Arena) arena = arena_new();
         Standing all;
@@ -174,7 +177,8 @@ await_others(TenantJob *job, const SyncTarget *target, bool *is_loaded, ParkedCo
         *is_loaded = all.publishing && own->loaded && !own->busy && own->silence != NEVER;
         *parked = own->parked;
         unknown_at = own->known ? unknown_at : clock_monotonic();
-        if (*is_loaded || !all.publishing || all.error || own->error
+        gone_at = all.publishing ? clock_monotonic() + RESTART_PATIENCE : gone_at;
+        if (*is_loaded || clock_monotonic() >= gone_at || all.error || own->error
             || clock_monotonic() - unknown_at > RECEIVER_PATIENCE)
             break;
         if (!wait_for_publisher(job, since, error))
