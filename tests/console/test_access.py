@@ -24,10 +24,13 @@ def test_an_admin_makes_logins_and_a_viewer_sees_one_tenant(
         "auth": {"bearer": "{{ secret.erp }}"},
     }
     http_server.route("/me", {})
-    served.admin.post("/tenants/acme/definitions", files=[as_file(erp)])
+    bot = {"connection": "bot", "url": http_server.route("/hook", {})}
+    alert = {"alert": "on-call", "to": "bot", "when": ["stalled"]}
+    served.admin.post("/tenants/acme/definitions", files=[as_file(erp, bot, alert)])
 
     token = as_admin("access.administer", user=VIEWER, secret="s3cret-of-acme")
     assert http_server.received("/me")[0].headers["Authorization"] == "Bearer s3cret-of-acme"
+    assert [request.json["alert"] for request in http_server.received("/hook")] == ["on-call"]
     assert served.client(token).get("/session")[0]["role"] == "viewer"
 
     seen = travel("access.lookAround", served.url, VIEWER)

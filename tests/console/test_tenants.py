@@ -24,7 +24,7 @@ def saas(tenon, new_database, cleanup):
     return saas
 
 
-def test_a_tenant_is_added_organised_and_suspended(saas, as_admin, tmp_path):
+def test_a_tenant_is_added_organised_and_removed(saas, as_admin, tmp_path):
     as_admin("tenants.add", name="acme", id=ID, plugin="notes")
     assert (saas.show()["id"], sorted(saas.show()["plugins"])) == (ID, ["directory", "notes"])
 
@@ -35,5 +35,5 @@ def test_a_tenant_is_added_organised_and_suspended(saas, as_admin, tmp_path):
     posts = [("周八", "经理", "海外部", "总部"), ("李四", "区域经理", "华东区", "海外部")]
     wait_for_value(lambda: (database.rows(POSTS), database.column(ROLES)), (posts, ["auditor"]))
 
-    as_admin("tenants.suspend", name="acme")
-    assert saas.show()["state"] == "suspended"
+    as_admin("tenants.retire", name="acme", plugin="notes")
+    assert saas.made() == []

@@ -55,8 +55,10 @@ function Finder() {
   const [typed, setTyped] = useState("");
   const [active, setActive] = useState(0);
   const words = typed.toLowerCase().split(/\s+/);
+  const leads = ({ title }: Destination) => title.toLowerCase().startsWith(words[0] ?? "");
   const found = useDestinations()
     .filter(({ title, about = "" }) => words.every((part) => `${title} ${about}`.toLowerCase().includes(part)))
+    .sort((a, b) => Number(leads(b)) - Number(leads(a)))
     .slice(0, MOST_SHOWN);
   const open = (destination?: Destination) => {
     if (!destination) return;

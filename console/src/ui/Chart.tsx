@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { t } from "../i18n/translate";
@@ -52,7 +52,7 @@ function optionsFor(
       {
         ...axis,
         size: 26,
-        space: 80,
+        space: 56,
         grid: { show: false },
         values: (_plot, ticks, _axis, _space, step) => ticks.map((tick) => clock(tick, step)),
       },
@@ -89,7 +89,7 @@ export function Chart(props: Props) {
   const data: uPlot.AlignedData = [times, ...lines.map(({ values }) => values)];
   const shown = (value?: number | null) => (typeof value === "number" ? format(value) : "–");
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const element = frame.current;
     if (!element) return;
     const describe = ({ cursor: { idx }, data: [at, ...series] }: uPlot) => {
@@ -107,7 +107,7 @@ export function Chart(props: Props) {
       made.destroy();
     };
   }, [theme.value, locale.value]);
-  useEffect(() => plot.current?.setData(data), [times]);
+  useLayoutEffect(() => plot.current?.setData(data), [times]);
 
   const hasSamples = lines.some(({ values }) => values.filter((value) => value !== null).length > 1);
   return (

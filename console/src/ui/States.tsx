@@ -68,7 +68,7 @@ interface EmptyProps {
 export function Empty({ icon = "inbox", title, children, action }: EmptyProps) {
   return (
     <div class="empty">
-      <span class="tile">
+      <span class={icon === "good" ? "tile good" : "tile"}>
         <Icon name={icon} />
       </span>
       <strong>{title}</strong>

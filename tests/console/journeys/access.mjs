@@ -43,6 +43,10 @@ export async function administer(page, { user, secret }) {
   await press(row(page, "erp"), "Test");
   await see(page, "erp answers.");
 
+  await follow(page, "Alerts");
+  await press(row(page, "on-call"), "Send a test");
+  await see(page, "A test message went through bot.");
+
   await follow(page, "Tokens");
   await press(page, "New token");
   await fill(page, { Label: "monitoring" });

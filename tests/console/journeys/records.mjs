@@ -82,6 +82,13 @@ export async function mend(page) {
   }
   await see(page, "No record matches");
 
+  await choose(page, "Status", "Delivered");
+  await page.getByLabel("Select A", { exact: true }).check();
+  await press(page, "Send again");
+  await press(dialog(page), "Send again");
+  await page.getByLabel("I understand").and(page.locator(":focus")).waitFor();
+  await press(dialog(page), "Cancel");
+
   await press(page, "Pause");
   await see(page, "Paused");
 }

@@ -50,9 +50,16 @@ export async function organise(page, { name, people }) {
   await see(row(page, "lisi"), "auditor");
 }
 
-export async function suspend(page, { name }) {
-  await open(page, `tenants/${name}`);
+export async function retire(page, { name, plugin }) {
+  await open(page, `tenants/${name}/plugins`);
+  await press(row(page, plugin), "Disable");
+  await confirm(page, "Disable");
+  await see(row(page, plugin), "Off");
   await press(page, "Suspend");
   await confirm(page, "Suspend");
-  await see(page, "Suspended");
+  await see(page, /^Suspended$/);
+  await press(page, `Remove ${name}`);
+  await page.getByLabel("Also delete its database").check();
+  await confirm(page, "Remove", { [`Type ${name} to confirm`]: name });
+  await see(page, `${name} is removed.`);
 }

@@ -30,7 +30,7 @@ export const flows = {
   Sending: "发送中",
   "Already there": "目标已存在",
   "Outcome unknown": "结果未知",
-  "Changed since": "已变更",
+  Changed: "已变更",
   "Filtered out": "已过滤",
   Skipped: "已跳过",
   Running: "运行中",
@@ -83,8 +83,8 @@ export const flows = {
   "{n} record was skipped.|{n} records were skipped.": "已跳过 {n} 条记录。",
   "The records are set aside and not sent, even if the source changes them, until you retry them.":
     "这些记录将被搁置。在你重试之前，即使源数据变化也不会发送。",
-  Resolve: "确认结果",
-  "{n} record was resolved.|{n} records were resolved.": "已确认 {n} 条记录的结果。",
+  Resolve: "裁定",
+  "{n} record was resolved.|{n} records were resolved.": "已裁定 {n} 条记录。",
   "The request left, but no answer came. Look in the target, and say what you found.":
     "请求已发出，但没有收到响应。请到目标系统核实后选择。",
   "The target has them": "目标系统已有这些记录",

@@ -27,7 +27,7 @@ export const RECORD_LOOKS: Looks<RecordStatus> = {
   REPEAT: ["Already there", "good"],
   ERROR: ["Failed", "bad"],
   UNKNOWN: ["Outcome unknown", "warn"],
-  CHANGED: ["Changed since", "warn"],
+  CHANGED: ["Changed", "warn"],
   CONTINUE: ["Filtered out", "plain"],
   UN_HANDLE: ["Skipped", "plain"],
 };

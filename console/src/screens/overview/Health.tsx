@@ -1,23 +1,18 @@
 import { useState } from "preact/hooks";
-import { t, word } from "../../i18n/translate";
-import { isFlow, isInstance, type StatusRow } from "../../lib/rows";
+import { t } from "../../i18n/translate";
+import { isFlow, type StatusRow } from "../../lib/rows";
 import { Badge } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
-import { type Concern, concernsOf } from "./concerns";
+import type { TenantRow } from "../tenants/shared";
+import { concernsOf } from "./concerns";
 
 const FIRST_CONCERNS = 6;
 
-function whereabouts({ row }: Concern): string {
-  return [`${word(row.kind)} ${row.name}`, isFlow(row) ? row.tenant : isInstance(row) && row.instance]
-    .filter(Boolean)
-    .join(" · ");
-}
-
 /** The answer to "is anything wrong?". */
-export function Verdict({ rows }: { rows: StatusRow[] }) {
+export function Verdict({ rows, tenants }: { rows: StatusRow[]; tenants: TenantRow[] }) {
   const [showsAll, setShowsAll] = useState(false);
-  const concerns = concernsOf(rows);
+  const concerns = concernsOf(rows, tenants);
   const tone = concerns[0]?.tone ?? "good";
   return (
     <section class="card verdict" aria-label={t("Health")}>
@@ -39,11 +34,11 @@ export function Verdict({ rows }: { rows: StatusRow[] }) {
         </div>
       </header>
       {concerns.slice(0, showsAll ? undefined : FIRST_CONCERNS).map((concern) => (
-        <a key={whereabouts(concern) + concern.href + !concern.detail} class="concern" href={concern.href}>
+        <a key={concern.where + concern.title} class="concern" href={concern.href}>
           <i class={`dot ${concern.tone}`} />
           <strong>{concern.title}</strong>
           <span class="muted">{concern.detail}</span>
-          <span>{whereabouts(concern)}</span>
+          <span>{concern.where}</span>
           <Icon name="right" />
         </a>
       ))}

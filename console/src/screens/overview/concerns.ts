@@ -1,22 +1,24 @@
 /* What needs a person, read off the rows of `status`. */
 
-import { type Phrase, t } from "../../i18n/translate";
+import { type Phrase, t, word } from "../../i18n/translate";
 import { tenantRoute } from "../../lib/access";
 import { count, duration } from "../../lib/format";
 import type { Exact } from "../../lib/json";
 import { LIVE, type Loaded, useQuery } from "../../lib/query";
 import { links } from "../../lib/router";
 import { type FlowRow, type InstanceRow, isFlow, isInstance, type PublisherRow, type StatusRow } from "../../lib/rows";
+import type { TenantRow } from "../tenants/shared";
 
 export interface Concern {
   tone: "bad" | "warn";
   title: string;
   detail?: string;
   href: string;
-  row: StatusRow;
+  /** The flow, sync or tenant that it is about. */
+  where: string;
 }
 
-type Found = Omit<Concern, "row"> | false;
+type Found = Omit<Concern, "where"> | false;
 
 /** A sync is normally a fraction of a second behind. */
 const LAGGING_SECONDS = 60;
@@ -72,15 +74,30 @@ function ofInstance(row: InstanceRow): Found[] {
   ];
 }
 
+function ofTenant({ name, error, app }: TenantRow): Found[] {
+  const href = links.tenant(name);
+  const isDown = app?.state === "unhealthy" || app?.state === "restarting";
+  return [
+    failure(error, "An operation on the tenant is unfinished", href),
+    isDown && { tone: "bad", title: t("The application is failing"), detail: app.last_exit ?? undefined, href },
+  ];
+}
+
+function placed(found: Found[], ...where: string[]): Concern[] {
+  return found.filter((each) => each !== false).map((each) => ({ ...each, where: where.join(" · ") }));
+}
+
+function ofRow(row: StatusRow): Concern[] {
+  const subject = `${word(row.kind)} ${row.name}`;
+  if (isFlow(row)) return placed(ofFlow(row), subject, row.tenant);
+  if (isInstance(row)) return placed(ofInstance(row), subject, row.instance);
+  return row.kind === "sync" ? placed(ofPublisher(row), subject) : [];
+}
+
 /** The worst come first. */
-export function concernsOf(rows: StatusRow[]): Concern[] {
-  return rows
-    .flatMap((row) =>
-      (isFlow(row) ? ofFlow(row) : isInstance(row) ? ofInstance(row) : row.kind === "sync" ? ofPublisher(row) : [])
-        .filter((found) => found !== false)
-        .map((found) => ({ ...found, row })),
-    )
-    .sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
+export function concernsOf(rows: StatusRow[], tenants: TenantRow[] = []): Concern[] {
+  const ofTenants = tenants.flatMap((tenant) => placed(ofTenant(tenant), t("tenant {id}", { id: tenant.name })));
+  return [...ofTenants, ...rows.flatMap(ofRow)].sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
 }
 
 /** The server's latest sample of every flow and sync, which never waits for a database. */

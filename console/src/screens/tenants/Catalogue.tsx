@@ -51,7 +51,11 @@ function PluginButton({
 
 function PluginTable({ columns }: { columns: Column<PluginRow>[] }) {
   const name = ({ name, built_in }: PluginRow) =>
-    built_in ? <strong>{name}</strong> : <a href={links.definition({ kind: "plugin", name, tenant: null })}>{name}</a>;
+    built_in || !may("admin") ? (
+      <strong>{name}</strong>
+    ) : (
+      <a href={links.definition({ kind: "plugin", name, tenant: null })}>{name}</a>
+    );
   return (
     <Card title={t("Plugins")}>
       <Load from={useQuery<PluginRow>("/plugins")}>
@@ -120,7 +124,12 @@ export function Catalogue() {
               columns={[
                 {
                   title: t("Name"),
-                  cell: ({ name }) => <a href={links.definition({ kind: "template", name, tenant: null })}>{name}</a>,
+                  cell: ({ name }) =>
+                    may("admin") ? (
+                      <a href={links.definition({ kind: "template", name, tenant: null })}>{name}</a>
+                    ) : (
+                      <strong>{name}</strong>
+                    ),
                 },
                 {
                   title: t("Description"),

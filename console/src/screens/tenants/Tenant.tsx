@@ -53,7 +53,7 @@ function Health({ tenant }: { tenant: TenantRow }) {
         const rows = rowsOf(tenant, all);
         return (
           <>
-            {rows.length > 0 && <Verdict rows={rows} />}
+            {rows.length > 0 && <Verdict rows={rows} tenants={[tenant]} />}
             {tenant.template && <Particulars tenant={tenant} rows={rows} />}
             <Card title={t("Flows")}>
               <FlowTable flows={rows.filter(isFlow)} />
