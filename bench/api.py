@@ -20,7 +20,8 @@ from support.waiting import wait_until
 TRADES = 500_000
 ROUNDS = 300
 FAILING = 500  # one trade in this many names a warehouse that the flow does not know
-ERP_SECONDS = 0.005  # for each batch, so that most records still wait when all have been read
+MORE = 1.3  # the shop has this many times the trades, so that the run outlasts the queries
+ERP_SECONDS = 0.01  # for each batch, while the queries are made
 FLOW = f"{ROOT}/tenants/default/flows/orders"
 
 # A query for a trade's serial, and what each of the rows that it gives must pass.
@@ -32,8 +33,10 @@ def trade(serial: int) -> Json:
 
 
 class SlowErp(MockApi):
+    delay = 0.0
+
     def accept(self, body: bytes) -> bytes:
-        time.sleep(ERP_SECONDS)
+        time.sleep(self.delay)
         answer = super().accept(body)
         self.posts.clear()
         return answer
@@ -47,7 +50,7 @@ def by_key(parameter: str, field: str, serial: int) -> tuple[str, Callable[[Json
 
 
 def by_status(name: str, order: str = "") -> Query:
-    return lambda _: (f"/records?status={name}{order}", lambda row: row["status_name"] == name)
+    return lambda _: (f"/records?status={name}{order}", lambda row: row["status_name"] in name.split(","))
 
 
 def queries(first_id: str) -> dict[str, Query]:
@@ -59,7 +62,8 @@ def queries(first_id: str) -> dict[str, Query]:
             lambda row: int(row["_id"][14:], 16) > 2 * serial + 1,
         ),
         "the latest": lambda _: ("/records?newest=true", lambda row: bool(row["content"])),
-        "waiting": by_status("AWAIT"),
+        "unsettled": by_status("AWAIT,QUEUE,ERROR"),
+        "two statuses": by_status("QUEUE,ERROR", newest),
         "latest errors": by_status("ERROR", newest),
         "latest delivered": by_status("FINISHED", newest),
         "causes": lambda _: ("/records?by_error=true&status=ERROR", lambda row: row["count"] > 0),
@@ -85,7 +89,7 @@ def timed(connection: http.client.HTTPConnection, token: str, query: Query, seri
 def latency(bench: Bench) -> Sample:
     """The 99th percentile of the slowest kind of query."""
     size = bench.scaled(TRADES)
-    with SlowErp(size, trade) as shop, bench.tenon() as tenon:
+    with SlowErp(round(MORE * size), trade) as shop, bench.tenon() as tenon:
         tenon.run("apply", tenon.write("orders.yaml", orders()))
         served = Served(tenon, env={"API_URL": shop.url})
 
@@ -93,7 +97,8 @@ def latency(bench: Bench) -> Sample:
             row: Json = served.admin.get(FLOW.removeprefix(ROOT))[0]
             return row
 
-        wait_until(lambda: flow()["records"] == 2 * size, "all to be read", PATIENCE)
+        wait_until(lambda: flow()["records"] >= 2 * size, "a million records", PATIENCE)
+        shop.delay = ERP_SECONDS
         kinds = queries(served.admin.get(f"{FLOW.removeprefix(ROOT)}/records", limit=1)[0]["_id"])
         times: dict[str, list[float]] = {name: [] for name in kinds}
         connection = served.admin.connect()
@@ -101,7 +106,7 @@ def latency(bench: Bench) -> Sample:
         for _ in range(bench.scaled(ROUNDS) + 1):
             for name, query in kinds.items():
                 times[name].append(timed(connection, served.token, query, draw.randrange(size)))
-        if not flow()["counts"]["AWAIT"]:
+        if flow()["last_run"]:
             raise WrongResult("the flow had caught up before the last query")
         p99 = {
             name: statistics.quantiles(times[name], n=100, method="inclusive")[98] for name in kinds

@@ -46,7 +46,8 @@ def test_no_route_serves_another_tenants_login(served, routes, tenant, new_tenan
             assert not re.search(rb'"%s"|kept-from' % tenant.name.encode(), answer.body), path
             if answer.status != 403:
                 opened.add(path.removeprefix(ROOT))
-    assert opened - {"/tenants"} == {
+    assert opened == {
+        "/tenants",
         *("/healthz", "/readyz", "/metrics", "/openapi.json", "/schema", "/keys"),
         *("/session", "/session/password", "/setup", "/tasks", "/tasks/{id}"),
     }

@@ -12,6 +12,7 @@ import pytest
 from support.certificates import make_certificate
 from support.directory import directory_sync
 from support.served import ROOT, Served, as_file
+from support.tenants import Saas
 from support.waiting import wait_for_value, wait_until
 
 
@@ -77,6 +78,24 @@ def test_a_sync_is_run_watched_and_verified(tenon, master, new_tenant):
         limited.finish(limited.ask("POST", "/tenants/acme/run", target="directory"))["state"]
         == "failed"
     )
+
+
+def test_a_tenant_is_added_as_a_task_and_its_logins_go_with_it(tenon, new_database, cleanup):
+    saas = Saas(tenon, new_database())
+    cleanup.callback(saas.drop_all)
+    served = Served(tenon)
+    started = served.admin.ask("POST", "/tenants", name="acme", id=1001, template="shop")
+    task = served.admin.finish(started)
+    assert (task["state"], task["result"]["items"][0]["step"]) == ("done", "database")
+
+    own = served.login("admin", "acme")
+    own.post("/tenants/acme/accounts", username="mei")
+    wait_for_value(lambda: saas.database().column("SELECT username FROM users"), ["mei"])
+    assert [row["name"] for row in own.get("/tenants")] == ["acme"]
+    assert own.ask("DELETE", "/tenants/acme").status == 403
+    assert "template" not in [row["kind"] for row in served.login("viewer").get("/tenants/*/definitions")]
+    served.admin.items("DELETE", "/tenants/acme")
+    assert own.ask("GET", "/session").status == 401
 
 
 def test_tls_and_json_logs(tenon, certificate):

@@ -16,6 +16,7 @@ typedef struct {
     Seq frontier; /* up to here, every record has a state of its own or a claim */
     Seq last_push;
     uint64_t rules;
+    Seq last_finished; /* no later record has been FINISHED, so a search for those ends here */
 } Counters;
 
 typedef struct {

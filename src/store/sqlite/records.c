@@ -207,11 +207,11 @@ query_span(Ledger *ledger, Seq first, Seq last)
 }
 
 static Rows *
-query_stateless(Ledger *ledger, Seq after)
+query_stateless(Ledger *ledger, Seq after, Seq last)
 {
     return db_query(ledger->db,
                     SELECT_RECORDS "WHERE key > ? AND key <= ? AND status IS NULL ORDER BY key",
-                    bind_key(ledger, after), bind_key(ledger, LAST_SEQ));
+                    bind_key(ledger, after), bind_key(ledger, last));
 }
 
 static void
@@ -221,7 +221,7 @@ gather_by_status(Gathering *gathering, RecordQuery query)
     if (ledger->counters.tally.by_status[query.status] == 0)
         return;
     if (query.status == RECORD_FINISHED) {
-        gather(gathering, query_span(ledger, query.after + 1, LAST_SEQ), RECORD_FINISHED,
+        gather(gathering, query_span(ledger, query.after + 1, ledger->counters.last_finished), RECORD_FINISHED,
                query.limit);
         return;
     }
@@ -234,7 +234,7 @@ gather_by_status(Gathering *gathering, RecordQuery query)
            ANY_STATUS, query.limit);
 
     if (query.status == RECORD_AWAIT) {
-        gather(gathering, query_stateless(ledger, MAX(query.after, ledger->counters.frontier)),
+        gather(gathering, query_stateless(ledger, MAX(query.after, ledger->counters.frontier), LAST_SEQ),
                ANY_STATUS, query.limit);
     } else if (query.status == RECORD_QUEUE) {
         Seq open = db_integer(ledger->db,
@@ -242,7 +242,7 @@ gather_by_status(Gathering *gathering, RecordQuery query)
                               bind_key(ledger, 1), bind_key(ledger, LAST_SEQ))
                    & LAST_SEQ;
         if (open > 0)
-            gather(gathering, query_stateless(ledger, MAX(query.after, open - 1)), RECORD_QUEUE,
+            gather(gathering, query_stateless(ledger, MAX(query.after, open - 1), ledger->counters.frontier), RECORD_QUEUE,
                    query.limit);
     }
     g_array_sort(gathering->found, record_compare_seqs);

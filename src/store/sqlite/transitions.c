@@ -11,11 +11,19 @@ has_extras(const RecordState *state)
 }
 
 static void
+count_in(Ledger *ledger, Seq seq, RecordStatus status)
+{
+    Counters *counters = &ledger->counters;
+    counters->tally.by_status[status]++;
+    if (status == RECORD_FINISHED)
+        counters->last_finished = MAX(counters->last_finished, seq);
+}
+
+static void
 count_move(Ledger *ledger, Record *record, RecordState to)
 {
-    int64_t *by_status = ledger->counters.tally.by_status;
-    by_status[record->state.status]--;
-    by_status[to.status]++;
+    ledger->counters.tally.by_status[record->state.status]--;
+    count_in(ledger, record->seq, to.status);
     record->state = to;
 }
 
@@ -81,7 +89,7 @@ admit_record(Ledger *ledger, Record *record)
     const RecordState *state = &record->state;
     record->seq = ++tally->last_record;
     record->revision = state->status != RECORD_AWAIT || has_extras(state);
-    tally->by_status[state->status]++;
+    count_in(ledger, record->seq, state->status);
     return (NewRow){
         { bind_key(ledger, record->seq), bind_int(ledger->number), bind_text(record->id),
           bind_int(record->created_at), CONTENT_BINDS(record), bind_nonzero(record->revision),
