@@ -127,4 +127,5 @@ class Served:
 
     @property
     def setup_code(self) -> str:
-        return wait_until(lambda: re.findall(r"/#/setup/(\w+)", self.process.stderr))[0]  # type: ignore[no-any-return]
+        codes: list[str] = wait_until(lambda: re.findall(r"/#/setup/(\w+)", self.process.stderr))
+        return codes[0]

@@ -237,9 +237,12 @@ gather_by_status(Gathering *gathering, RecordQuery query)
         gather(gathering, query_stateless(ledger, MAX(query.after, ledger->counters.frontier), LAST_SEQ),
                ANY_STATUS, query.limit);
     } else if (query.status == RECORD_QUEUE) {
+        /* From the claim that the search starts in, since no index holds the open ones. */
         Seq open = db_integer(ledger->db,
-                              "SELECT key FROM claim WHERE key BETWEEN ? AND ? AND NOT finished",
-                              bind_key(ledger, 1), bind_key(ledger, LAST_SEQ))
+                              "SELECT key FROM claim WHERE key BETWEEN coalesce("
+                              " (SELECT max(key) FROM claim WHERE key BETWEEN ?1 AND ?2), ?1)"
+                              " AND ?3 AND NOT finished ORDER BY key",
+                              bind_key(ledger, 1), bind_key(ledger, query.after), bind_key(ledger, LAST_SEQ))
                    & LAST_SEQ;
         if (open > 0)
             gather(gathering, query_stateless(ledger, MAX(query.after, open - 1), ledger->counters.frontier), RECORD_QUEUE,
