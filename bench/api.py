@@ -50,7 +50,10 @@ def by_key(parameter: str, field: str, serial: int) -> tuple[str, Callable[[Json
 
 
 def by_status(name: str, order: str = "") -> Query:
-    return lambda _: (f"/records?status={name}{order}", lambda row: row["status_name"] in name.split(","))
+    return lambda _: (
+        f"/records?status={name}{order}",
+        lambda row: row["status_name"] in name.split(","),
+    )
 
 
 def queries(first_id: str) -> dict[str, Query]:

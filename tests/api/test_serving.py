@@ -93,7 +93,9 @@ def test_a_tenant_is_added_as_a_task_and_its_logins_go_with_it(tenon, new_databa
     wait_for_value(lambda: saas.database().column("SELECT username FROM users"), ["mei"])
     assert [row["name"] for row in own.get("/tenants")] == ["acme"]
     assert own.ask("DELETE", "/tenants/acme").status == 403
-    assert "template" not in [row["kind"] for row in served.login("viewer").get("/tenants/*/definitions")]
+    assert "template" not in [
+        row["kind"] for row in served.login("viewer").get("/tenants/*/definitions")
+    ]
     served.admin.items("DELETE", "/tenants/acme")
     assert own.ask("GET", "/session").status == 401
 

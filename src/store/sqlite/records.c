@@ -221,8 +221,8 @@ gather_by_status(Gathering *gathering, RecordQuery query)
     if (ledger->counters.tally.by_status[query.status] == 0)
         return;
     if (query.status == RECORD_FINISHED) {
-        gather(gathering, query_span(ledger, query.after + 1, ledger->counters.last_finished), RECORD_FINISHED,
-               query.limit);
+        gather(gathering, query_span(ledger, query.after + 1, ledger->counters.last_finished),
+               RECORD_FINISHED, query.limit);
         return;
     }
     gather(gathering,
@@ -234,7 +234,8 @@ gather_by_status(Gathering *gathering, RecordQuery query)
            ANY_STATUS, query.limit);
 
     if (query.status == RECORD_AWAIT) {
-        gather(gathering, query_stateless(ledger, MAX(query.after, ledger->counters.frontier), LAST_SEQ),
+        gather(gathering,
+               query_stateless(ledger, MAX(query.after, ledger->counters.frontier), LAST_SEQ),
                ANY_STATUS, query.limit);
     } else if (query.status == RECORD_QUEUE) {
         /* From the claim that the search starts in, since no index holds the open ones. */
@@ -242,11 +243,13 @@ gather_by_status(Gathering *gathering, RecordQuery query)
                               "SELECT key FROM claim WHERE key BETWEEN coalesce("
                               " (SELECT max(key) FROM claim WHERE key BETWEEN ?1 AND ?2), ?1)"
                               " AND ?3 AND NOT finished ORDER BY key",
-                              bind_key(ledger, 1), bind_key(ledger, query.after), bind_key(ledger, LAST_SEQ))
+                              bind_key(ledger, 1), bind_key(ledger, query.after),
+                              bind_key(ledger, LAST_SEQ))
                    & LAST_SEQ;
         if (open > 0)
-            gather(gathering, query_stateless(ledger, MAX(query.after, open - 1), ledger->counters.frontier), RECORD_QUEUE,
-                   query.limit);
+            gather(gathering,
+                   query_stateless(ledger, MAX(query.after, open - 1), ledger->counters.frontier),
+                   RECORD_QUEUE, query.limit);
     }
     g_array_sort(gathering->found, record_compare_seqs);
     if (query.limit > 0 && gathering->found->len > query.limit)
