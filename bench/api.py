@@ -8,6 +8,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 from bench import trades
 from bench.flows import orders
@@ -25,7 +26,7 @@ ERP_SECONDS = 0.01  # for each batch, while the queries are made
 FLOW = f"{ROOT}/tenants/default/flows/orders"
 
 # A query for a trade's serial, and what each of the rows that it gives must pass.
-Query = Callable[[int], tuple[str, Callable[[Json], bool]]]
+Query = Callable[[int], tuple[str, Callable[[Json], Any]]]
 
 
 def trade(serial: int) -> Json:
@@ -42,7 +43,7 @@ class SlowErp(MockApi):
         return answer
 
 
-def by_key(parameter: str, field: str, serial: int) -> tuple[str, Callable[[Json], bool]]:
+def by_key(parameter: str, field: str, serial: int) -> tuple[str, Callable[[Json], Any]]:
     read = trade(serial)
     line = read["goods_list"][0]["rec_id"]
     key = read["trade_no"] if field == "number" else f"{read['trade_id']}_{line}"
@@ -100,7 +101,7 @@ def latency(bench: Bench) -> Sample:
             row: Json = served.admin.get(FLOW.removeprefix(ROOT))[0]
             return row
 
-        wait_until(lambda: flow()["records"] >= 2 * size, "a million records", PATIENCE)
+        wait_until(lambda: int(flow()["records"]) >= 2 * size, "a million records", PATIENCE)
         shop.delay = ERP_SECONDS
         kinds = queries(served.admin.get(f"{FLOW.removeprefix(ROOT)}/records", limit=1)[0]["_id"])
         times: dict[str, list[float]] = {name: [] for name in kinds}

@@ -175,13 +175,6 @@ change_password(const Call *call, GError **error)
 }
 
 static bool
-ignore_row(Report *report G_GNUC_UNUSED, const Column *columns G_GNUC_UNUSED,
-           Value row G_GNUC_UNUSED)
-{
-    return true;
-}
-
-static bool
 set_up(const Call *call, GError **error)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -199,8 +192,7 @@ set_up(const Call *call, GError **error)
             error, CALLER_FORBIDDEN,
             "this set-up link is wrong, has been used, or is from before the server's last start");
     ops->tenant = NULL;
-    if (!ops_user_add(ops, name, ROLE_ADMIN, call_text(call, "password"), &(Report){ ignore_row },
-                      error)
+    if (!ops_user_add(ops, name, ROLE_ADMIN, call_text(call, "password"), report_nowhere(), error)
         || !login_get(ops->store, self->arena, login_key(USER_KIND, name), &user, error))
         return false;
     server->setup_code = NULL;

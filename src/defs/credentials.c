@@ -39,7 +39,8 @@ is_credential(const char *name, Text value)
 static bool
 is_template(Text text)
 {
-    return memmem(text.data, text.size, "{{", 2) || memmem(text.data, text.size, "${", 2);
+    return text.data
+           && (memmem(text.data, text.size, "{{", 2) || memmem(text.data, text.size, "${", 2));
 }
 
 static GRegex *pattern;

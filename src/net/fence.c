@@ -170,7 +170,7 @@ fence_postgres_url(const Fence *fence, Arena *arena, const char *url, GError **e
         arena_adopt(arena, PQconninfoParse(url, NULL), (GDestroyNotify)PQconninfoFree);
     const char *host = options ? setting_in(options, "host", "/") : "/";
     guint64 port = 0;
-    if (strpbrk(host, "/@,") || !setting_in(options, "user", NULL)
+    if (!options || strpbrk(host, "/@,") || !setting_in(options, "user", NULL)
         || !setting_in(options, "dbname", NULL)
         || !g_ascii_string_to_unsigned(setting_in(options, "port", "5432"), 10, 1, G_MAXUINT16,
                                        &port, NULL)) {

@@ -138,7 +138,7 @@ await_result(Postgres *postgres, Arena *arena, bool sent, GError **error)
         PGresult *result = PQgetResult(postgres->connection);
         if (!result)
             return !failed || statement_failed(postgres, last, error) ? last : NULL;
-        if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
+        if (postgres->take_row && PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
             postgres->take_row(postgres->taker, result);
             PQclear(result);
             continue;

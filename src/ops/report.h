@@ -33,3 +33,6 @@ report_row(Report *report, const Column *columns, Value row)
 {
     return report->row(report, columns, row);
 }
+
+/* For a caller that wants no rows. */
+Report *report_nowhere(void);

@@ -90,6 +90,7 @@ mapping_schema(Schema *schema, const OptionTable *table)
     Arena *arena = schema->arena;
     Builder properties = { arena };
     Builder required = { arena };
+    g_assert(table);
     for (const OptionTable *part = table; part; part = part->base) {
         for (const Option *option = part->options; option->name; option++) {
             builder_put(&properties, text_of(option->name), option_schema(schema, option));

@@ -187,6 +187,7 @@ read_statuses(const Selection *selection, unsigned *statuses, GError **error)
         int status = ANY_STATUS;
         if (!status_parse(g_strstrip(*name), record_status_names, &status, error))
             return false;
+        g_assert(status != ANY_STATUS);
         *statuses |= 1U << (unsigned)status;
     }
     return *statuses || fail(error, ERROR_INVALID, "the status is blank");

@@ -44,13 +44,6 @@ post_name(DocumentKey key)
     return g_strconcat(key.kind, " ", key.tenant, *key.tenant ? "/" : "", key.name, NULL);
 }
 
-static bool
-ignore_row(Report *report G_GNUC_UNUSED, const Column *columns G_GNUC_UNUSED,
-           Value row G_GNUC_UNUSED)
-{
-    return true;
-}
-
 /* Takes the error, which is logged once however often it comes in a row. NULL ends the problem. */
 static void
 set_problem(Service *service, const char *name, GError *taken)
@@ -212,7 +205,7 @@ reap(void *name, void *value, void *user)
     if (post->work && post->work->done(post->work)) {
         GError *error = NULL;
         Work *work = g_steal_pointer(&post->work);
-        work->finish(work, &(Report){ ignore_row }, &error);
+        work->finish(work, report_nowhere(), &error);
         bool was_stopped = cancel_fired(post->ops.stop);
         put_to_rest(post);
         if (was_stopped) {

@@ -12,20 +12,6 @@ static const Column step_columns[] = {
     { "TENANT", "tenant" }, { "STEP", "step" }, { "RESULT", "result" }, { 0 }
 };
 
-static bool
-ignore_row(Report *report G_GNUC_UNUSED, const Column *columns G_GNUC_UNUSED,
-           Value row G_GNUC_UNUSED)
-{
-    return true;
-}
-
-Report *
-report_nowhere(void)
-{
-    static _Thread_local Report report = { ignore_row };
-    return &report;
-}
-
 bool
 tenant_need(Store *store, Arena *arena, const char *name, TenantRecord *tenant, GError **error)
 {

@@ -82,9 +82,6 @@ const char *job_url(const TenantJob *job, const Expr *url, GError **error);
 Postgres *job_master(const TenantJob *job, GError **error);
 RedisPool *job_redis(const TenantJob *job, GError **error);
 
-/* Reports nothing. */
-Report *report_nowhere(void);
-
 /* tenant_servers.c */
 bool step_provide_database(TenantJob *job, GError **error);
 bool step_provide_redis(TenantJob *job, GError **error);

@@ -38,8 +38,10 @@ store_is_whole(Store *store, GError **error)
         return true;
     g_autoptr(Arena) arena = arena_new();
     Document mark;
-    return base->is_known_whole = store_get(store, arena, mark_key, LATEST_VERSION, &mark, error)
-                                  && (mark.version == 0 || refuse_unfinished(error));
+    bool is_whole = store_get(store, arena, mark_key, LATEST_VERSION, &mark, error)
+                    && (mark.version == 0 || refuse_unfinished(error));
+    base->is_known_whole = is_whole;
+    return is_whole;
 }
 
 static bool

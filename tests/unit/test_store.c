@@ -68,7 +68,8 @@ static void
 assert_text(Text got, const char *wanted)
 {
     assert_int_equal(got.data != NULL, wanted != NULL);
-    assert_true(text_equal(got, text_of(wanted)));
+    if (got.data && wanted)
+        assert_true(text_equal(got, text_of(wanted)));
 }
 
 static void

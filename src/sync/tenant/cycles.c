@@ -24,7 +24,7 @@ warn_of_cycles(const Attempt *attempt, const BoundTable *table, int column)
         Identity *at = ((Change *)changes->pdata[walk - 1])->identity;
         for (; at && at->change && !at->walk; at = at->change->parents[column])
             at->walk = walk;
-        if (at && at->walk == walk && at->change->parents[column] != at)
+        if (at && at->change && at->walk == walk && at->change->parents[column] != at)
             log_warning("sync \"%s\": %s is its own ancestor on the master, and is written so",
                         attempt->binding->sync, row_name(attempt->arena, table, at->key));
     }

@@ -54,7 +54,8 @@ list_notes(Arena *arena, const BoundTable *table, GString *notes, GError **error
             sql_list(key, " || ", i % 2 ? "r.%s::text" : "%s",
                      (i % 2 ? sql_name : sql_literal)(arena, parts[i]));
         }
-        sql_list(notes, ", ", "(%s, %s)", key->str, strchr(parts[0], '*') ? "true" : "false");
+        sql_list(notes, ", ", "(%s, %s)", key->str,
+                 parts[0] && strchr(parts[0], '*') ? "true" : "false");
     }
     return true;
 }

@@ -156,8 +156,9 @@ static bool
 insert_group(Attempt *attempt, const Slices *slices, GError **error)
 {
     size_t missed = 0;
-    const Rows *only = slices->len == 1 ? &g_array_index(slices, Rows, 0) : NULL;
-    bool can_copy = only && only->count >= COPY_ROWS && !only->table->catalog.row_security;
+    const Rows *only = (const Rows *)slices->data;
+    bool can_copy =
+        slices->len == 1 && only->count >= COPY_ROWS && !only->table->catalog.row_security;
     return (can_copy ? copy_rows(attempt, *only, &missed, error)
                      : write_together(attempt, slices, insert_sql, &missed, error))
            && check_none_missed(attempt, missed, error);

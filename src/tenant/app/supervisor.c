@@ -32,7 +32,7 @@ bool
 supervisor_is_running(Store *store)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Lease) lease = store_lease(store, presence_key, &error);
+    lease_release(store_lease(store, presence_key, &error));
     return error_is(error, ERROR_CONFLICT);
 }
 
