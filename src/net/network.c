@@ -57,8 +57,9 @@ static bool
 parse(char *text, Network *network)
 {
     bool is_ipv6 = strchr(text, ':') != strrchr(text, ':');
-    char *bracket = *text == '[' ? strchr(text++, ']') : NULL;
-    if (bracket && bracket[1] != ':')
+    bool is_bracketed = *text == '[';
+    char *bracket = is_bracketed ? strstr(text++, "]:") : NULL;
+    if (is_bracketed && !bracket)
         return false;
     if (bracket)
         *bracket = '\0';
