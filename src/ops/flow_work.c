@@ -10,6 +10,7 @@
 #include "ops/definitions.h"
 #include "ops/flow_listener.h"
 #include "ops/flow_turn.h"
+#include "tenant/record.h"
 
 #include <inttypes.h>
 
@@ -260,21 +261,33 @@ is_turn_due(FlowWork *work, GError **error)
     return false;
 }
 
+/* Suspending a tenant pauses the flows that it has then, but others may be applied or resumed. */
+static bool
+may_be_scheduled(FlowWork *work, GError **error)
+{
+    const char *name = work->definition->tenant;
+    g_autoptr(Arena) arena = arena_new();
+    TenantRecord tenant;
+    bool paused = false;
+    if (!flow_is_paused(work->ops, name, current_name(work), &paused, error)
+        || !tenant_read(work->ops->store, arena, name, &tenant, error))
+        return false;
+    bool is_shut_out = tenant.version > 0 && tenant_is_shut_out(&tenant);
+    if (work->link == 0 && paused)
+        work->next_at = work->is_served ? NEVER : clock_wall() + first_poll;
+    else if (work->link == 0 && is_shut_out)
+        work->next_at = clock_wall() + slowest_poll;
+    return !paused && !is_shut_out;
+}
+
 /* Leaves `run` NULL when there is to be none now. */
 static void
 try_to_begin(FlowWork *work, GError **error)
 {
     const char *tenant = work->definition->tenant;
     bool is_scheduled = work->follows || work->link > 0;
-    bool paused = false;
-    if (!bind_flow(work, error)
-        || (is_scheduled && !flow_is_paused(work->ops, tenant, current_name(work), &paused, error)))
+    if (!bind_flow(work, error) || (is_scheduled && !may_be_scheduled(work, error)))
         return;
-    if (paused) {
-        if (work->link == 0)
-            work->next_at = work->is_served ? NEVER : clock_wall() + first_poll;
-        return;
-    }
     bool is_turn = takes_turns(work, work->flow->setup.config);
     if (is_turn && !is_turn_due(work, error))
         return;

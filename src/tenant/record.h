@@ -41,6 +41,12 @@ typedef struct {
     bool runs_app;
 } TenantRecord;
 
+static inline bool
+tenant_is_shut_out(const TenantRecord *tenant)
+{
+    return tenant->state > TENANT_ACTIVE && tenant->state != TENANT_RESUMING;
+}
+
 DocumentKey tenant_key(const char *name);
 
 bool tenant_decode(Arena *arena, const Document *document, TenantRecord *tenant, GError **error);

@@ -156,6 +156,19 @@ def test_a_suspended_tenant_is_shut_out_and_catches_up_when_resumed(saas):
     assert "error" not in follower.stop().stderr
 
 
+def test_a_flow_that_comes_after_a_suspension_is_not_scheduled(saas, http_server):
+    saas.add()
+    saas.tenon.run("tenant", "suspend", "acme")
+    for tenant in ("acme", "globex"):
+        source = {"http": {"url": http_server.route(f"/{tenant}", [])}, "id": "id"}
+        target = {"file": {"path": f"{tenant}.jsonl"}}
+        flow = {"flow": "late", "schedule": "50ms", "source": source, "target": target}
+        saas.tenon.run("apply", saas.tenon.write("late.yaml", flow), "--tenant", tenant)
+    saas.tenon.start("run", "late", "--all-tenants", "--follow")
+    wait_for_value(lambda: len(http_server.received("/globex")) > 5, True)
+    assert http_server.received("/acme") == []
+
+
 def test_removing_revokes_and_frees_the_outbox_but_keeps_the_data(saas):
     saas.add()
     saas.add("globex", 1002)
