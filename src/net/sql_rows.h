@@ -34,6 +34,8 @@ typedef struct {
     int64_t length;   /* in characters */
     uint32_t type_id; /* the server's */
     const char *type_name;
+    size_t most_bytes; /* 0 where only `length` bounds it */
+    bool drops_offset; /* from a time of day */
 } SqlColumn;
 
 typedef struct {

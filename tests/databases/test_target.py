@@ -4,6 +4,7 @@ import datetime
 import json
 from decimal import Decimal
 
+import pytest
 from databases.flows import delivered, only_mysql, only_postgres, problems, reading, writing
 
 ITEMS = """CREATE TABLE t (id serial PRIMARY KEY, code varchar(8) NOT NULL UNIQUE,
@@ -73,6 +74,22 @@ def test_a_bad_row_fails_alone_with_its_reason(tenon, kind, create):
     assert [reason for n, reason in enumerate(bad) if reason not in found[2 * n]] == []
     kept = database.column("SELECT code FROM t ORDER BY code")
     assert kept == [f"{n}b" for n in range(len(bad))] + ["X"]
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+def test_what_postgresql_alone_would_alter_fails(tenon, kind, create):
+    database = create("CREATE TABLE t (k int PRIMARY KEY, n name, i interval(0), at time)")
+    bad = {
+        "longer than 63 bytes": {"n": "货" * 22},
+        "would be rounded": {"i": "00:00:01.5"},
+        "an offset": {"at": "08:00:00+08"},
+    }
+    good = {"n": "货" * 21, "i": "1 day 00:00:01", "at": "08:00:00"}
+    records = [{"k": k} | change for k, change in enumerate([*bad.values(), good])]
+    tenon.run("run", writing(tenon, kind, records), expect=3)
+    found = problems(tenon)
+    assert [reason for k, reason in enumerate(bad) if reason not in found[k]] == []
+    assert database.rows("SELECT n, i::text, at::text FROM t") == [tuple(good.values())]
 
 
 def test_the_same_key_twice_in_a_batch_is_written_in_order(tenon, kind, create):

@@ -3,24 +3,29 @@
 #include <sodium.h>
 
 /* Fixed in pg_type.dat. A result describes a domain by its base type. */
-enum { TEXT_OID = 25, TEXT_ARRAY_OID = 1009, BYTEA_OID = 17, VARLENA_HEADER = 4 };
+enum { TEXT_OID = 25, TEXT_ARRAY_OID = 1009, BYTEA_OID = 17, NAME_OID = 19, TIME_OID = 1083 };
+enum { VARLENA_HEADER = 4, NAME_BYTES = 63 };
 static const struct {
     Oid type, array;
     SqlKind kind;
 } types[] = {
-    { 16, 1000, SQL_BOOL },      { BYTEA_OID, 0, SQL_BYTES },     { 20, 1016, SQL_INTEGER },
-    { 21, 1005, SQL_INTEGER },   { 23, 1007, SQL_INTEGER },       { TEXT_OID, TEXT_ARRAY_OID },
-    { 114, 199, SQL_JSON },      { 700, 1021, SQL_FLOAT },        { 701, 1022, SQL_DOUBLE },
-    { 790, 0, SQL_MONEY },       { 1042, 1014, SQL_TEXT },        { 1043, 1015, SQL_TEXT },
-    { 1082, 1182, SQL_DATE },    { 1083, 1183, SQL_TIME_OF_DAY }, { 1114, 1115, SQL_LOCAL_TIME },
-    { 1184, 1185, SQL_INSTANT }, { 1266, 1270, SQL_TIME_OF_DAY }, { 1700, 1231, SQL_DECIMAL },
-    { 2950, 2951, SQL_TEXT },    { 3802, 3807, SQL_JSON },
+    { 16, 1000, SQL_BOOL },          { BYTEA_OID, 0, SQL_BYTES },
+    { 20, 1016, SQL_INTEGER },       { 21, 1005, SQL_INTEGER },
+    { 23, 1007, SQL_INTEGER },       { TEXT_OID, TEXT_ARRAY_OID },
+    { 114, 199, SQL_JSON },          { 700, 1021, SQL_FLOAT },
+    { 701, 1022, SQL_DOUBLE },       { 790, 0, SQL_MONEY },
+    { 1042, 1014, SQL_TEXT },        { 1043, 1015, SQL_TEXT },
+    { 1082, 1182, SQL_DATE },        { TIME_OID, 1183, SQL_TIME_OF_DAY },
+    { 1114, 1115, SQL_LOCAL_TIME },  { 1184, 1185, SQL_INSTANT },
+    { 1266, 1270, SQL_TIME_OF_DAY }, { 1700, 1231, SQL_DECIMAL },
+    { 2950, 2951, SQL_TEXT },        { 3802, 3807, SQL_JSON },
+    { NAME_OID, 1003, SQL_TEXT },    { 1186, 1187, SQL_TIME_OF_DAY },
 };
 
 static void
 apply_modifier(SqlColumn *column, int modifier)
 {
-    enum { SCALE_BITS = 0x7ff, SCALE_SIGN = 0x400 };
+    enum { SCALE_BITS = 0x7ff, SCALE_SIGN = 0x400, PRECISION_BITS = 0xffff };
     if (column->kind == SQL_INTEGER || column->kind == SQL_MONEY)
         column->places = column->kind == SQL_MONEY ? 2 : 0;
     else if (modifier < 0)
@@ -30,7 +35,7 @@ apply_modifier(SqlColumn *column, int modifier)
     else if (column->kind == SQL_DECIMAL)
         column->places = (((modifier - VARLENA_HEADER) & SCALE_BITS) ^ SCALE_SIGN) - SCALE_SIGN;
     else
-        column->places = modifier;
+        column->places = modifier & PRECISION_BITS; /* an interval has its fields above these */
 }
 
 static SqlColumn
@@ -44,6 +49,8 @@ column_of(Arena *arena, const PGresult *result, int index)
             continue;
         column.kind = types[i].kind;
         column.is_array = type == types[i].array;
+        column.most_bytes = types[i].type == NAME_OID ? NAME_BYTES : 0;
+        column.drops_offset = types[i].type == TIME_OID;
         apply_modifier(&column, PQfmod(result, index));
     }
     return column;

@@ -193,6 +193,11 @@ text_cell(Arena *arena, const SqlColumn *column, Value value, Text *cell, GError
         && g_utf8_strlen(cell->data, (gssize)cell->size) > column->length)
         return fail(error, ERROR_FAILED, "\"%s\" is longer than %" G_GINT64_FORMAT " characters",
                     text_excerpt(arena, *cell, 60), column->length);
+    if (column->most_bytes && cell->size > column->most_bytes)
+        return fail(error, ERROR_FAILED, "\"%s\" is longer than %zu bytes",
+                    text_excerpt(arena, *cell, 60), column->most_bytes);
+    if (column->drops_offset && strpbrk(cell->data, "+-Zz"))
+        return is_not(arena, value, "a time of day without a date or an offset", error);
     /* A number that is not among the choices would pick one by its place. */
     if (column->kind == SQL_CHOICE && decimal_is_numeric(value_text(*cell))
         && !strstr(column->type_name, arena_printf(arena, "'%s'", cell->data)))
