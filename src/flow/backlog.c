@@ -216,7 +216,7 @@ read_gathered(Backlog *backlog)
     Records slice =
         ledger_records(ledger, arena,
                        (RecordQuery){ BY_STATUS, RECORD_GATHERED, .after = backlog->gathered_after,
-                                      .limit = SLICE / 8 });
+                                      .limit = SLICE / 8, .only_for_groups = true });
     backlog->is_gathering = slice.count > 0;
     for (size_t i = 0; i < slice.count && !backlog_is_full(backlog) && !backlog->triage.has_stopped;
          i++) {

@@ -155,16 +155,18 @@ begin(Run *run)
     g_hash_table_remove_all(run->context.answer_caches);
 }
 
-/* What can be done while the disk catches up: staging the page in hand, or taking in the next. */
+/* What can be done while the disk catches up: staging the page in hand and mapping the next batch,
+ * or else taking in the next page. */
 static void
 read_meanwhile(Run *run)
 {
     HttpLoop *http = run->context.connectors.http;
     if (is_stopping(run))
         return;
-    if (reader_has_work(run->reader, true)) {
+    if (reader_has_work(run->reader, true) || backlog_wants_fill(run->backlog, true)) {
         begin(run);
         reader_transact(run->reader, true);
+        backlog_fill(run->backlog, true);
         commit(run);
     } else if (http) {
         http_loop_run(http, 0, NULL);
@@ -179,7 +181,8 @@ transact(Run *run)
     bool has_settled = sender_settle(run->sender);
     if (has_settled)
         reader_unblock(run->reader);
-    if (!is_stopping(run) && !(run->syncs_apart && sender_can_begin(run->sender, false)))
+    bool reads_later = run->syncs_apart && sender_can_begin(run->sender, false);
+    if (!is_stopping(run) && !reads_later)
         reader_transact(run->reader, sender_has_jobs(run->sender));
     if (reader_is_done(run->reader) && !run->has_read) {
         run->has_read = true;
@@ -191,7 +194,8 @@ transact(Run *run)
             backlog_rescan(run->backlog);
         context->notes_deliveries = true;
     }
-    backlog_fill(run->backlog, sender_has_jobs(run->sender));
+    if (!reads_later)
+        backlog_fill(run->backlog, sender_has_jobs(run->sender));
     sender_begin(run->sender, flushes(run));
     if (!commit(run))
         return;

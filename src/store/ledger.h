@@ -264,7 +264,8 @@ typedef struct {
     RecordStatus status;
     Text text;
     Seq after;
-    size_t limit; /* 0 for none */
+    size_t limit;         /* 0 for none */
+    bool only_for_groups; /* of RECORD_GATHERED: a back end may give just `seq` and `state.group` */
 } RecordQuery;
 
 Records ledger_records(Ledger *ledger, Arena *arena, RecordQuery query);

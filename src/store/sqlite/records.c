@@ -215,6 +215,22 @@ query_stateless(Ledger *ledger, Seq after, Seq last)
 }
 
 static void
+gather_groups(Gathering *gathering, RecordQuery query)
+{
+    Ledger *ledger = gathering->ledger;
+    g_autoptr(Rows) rows =
+        db_query(ledger->db,
+                 "SELECT key, group_key FROM record INDEXED BY record_status"
+                 " WHERE status <> 2 AND status = ? AND key > ? AND key <= ? ORDER BY key",
+                 bind_int(query.status), bind_key(ledger, query.after), bind_key(ledger, LAST_SEQ));
+    while ((query.limit == 0 || gathering->found->len < query.limit) && db_next(ledger->db, rows)) {
+        Record record = { column_seq(rows, 0),
+                          .state.group = column_copy(gathering->arena, rows, 1) };
+        g_array_append_val(gathering->found, record);
+    }
+}
+
+static void
 gather_by_status(Gathering *gathering, RecordQuery query)
 {
     Ledger *ledger = gathering->ledger;
@@ -268,7 +284,9 @@ sqlite_ledger_records(Ledger *ledger, Arena *arena, RecordQuery query)
                                         " AND +key > ?3 ORDER BY id",
     };
     Gathering gathering = gathering_new(ledger, arena);
-    if (query.by == BY_STATUS)
+    if (query.by == BY_STATUS && query.only_for_groups)
+        gather_groups(&gathering, query);
+    else if (query.by == BY_STATUS)
         gather_by_status(&gathering, query);
     else if (query.by == BY_SEQ)
         gather(&gathering, query_span(ledger, query.after + 1, LAST_SEQ), ANY_STATUS, query.limit);
