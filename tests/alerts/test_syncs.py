@@ -24,7 +24,9 @@ def test_dead_letters_are_told_by_cause_to_those_who_may_see_them(tenon, desk, r
     first, second = desk.messages()[0]["problems"]
     assert (first["when"], first["instance"], first["count"]) == ("dead_letter", "t1001", 3)
     assert [(c["count"], "check constraint" in c["text"]) for c in first["causes"]] == [(3, True)]
-    assert [message["problems"] for message in desk.messages("/own")] == [[second]]
+    # Each alert notes for itself when it first saw the problem.
+    own = [message["problems"] for message in desk.messages("/own")]
+    assert own == [[second | {"since": pytest.approx(second["since"], abs=30)}]]
 
     rig.master.execute("UPDATE users SET username = 'good' || id")
     rig.run()
